@@ -1,0 +1,130 @@
+package remote
+
+import (
+	"bytes"
+	"fmt"
+	"mime/multipart"
+	"net/url"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"toolchat/internal/chat"
+)
+
+// Format is a way to write a request's body.
+type Format int
+
+// The formats, from the least to the most wanted.
+const (
+	Text Format = iota
+	Multipart
+	Form
+	JSON
+)
+
+// FormatOf returns the format for a Content-Type.
+func FormatOf(contentType string) Format {
+	switch mediaType := mediaTypeOf(contentType); {
+	case strings.HasSuffix(mediaType, "/json"), strings.HasSuffix(mediaType, "+json"):
+		return JSON
+	case mediaType == "application/x-www-form-urlencoded":
+		return Form
+	case mediaType == "multipart/form-data":
+		return Multipart
+	}
+	return Text
+}
+
+func mediaTypeOf(contentType string) string {
+	mediaType, _, _ := strings.Cut(contentType, ";")
+	return strings.ToLower(strings.TrimSpace(mediaType))
+}
+
+// Body says how a request's body is made.
+type Body struct {
+	ContentType string
+	// Argument names the one argument that is the whole body. If it is empty, the
+	// body is an object of all arguments that are no Param.
+	Argument string
+	// Styles says how a form's fields are written. A form's default is Plain for
+	// a list of simple values, and DeepObject for anything nested.
+	Styles map[string]Style
+}
+
+// argument is one member of a call's arguments.
+type argument struct {
+	name  string
+	value gjson.Result
+}
+
+// encode returns the body and its Content-Type, or nothing if there is no body to send.
+func (b *Body) encode(arguments []argument) (body []byte, contentType string, err error) {
+	var members []string
+	var value gjson.Result
+	for _, a := range arguments {
+		switch b.Argument {
+		case "":
+			members = append(members, chat.Quote(a.name)+":"+a.value.Raw)
+		case a.name:
+			value = a.value
+		default:
+			return nil, "", errUnknownArgument(a.name)
+		}
+	}
+	if b.Argument == "" {
+		value = gjson.Parse("{" + strings.Join(members, ",") + "}")
+	}
+	switch format := FormatOf(b.ContentType); {
+	case !value.Exists():
+		return nil, "", nil
+	case format == JSON:
+		return []byte(value.Raw), b.ContentType, nil
+	case format == Text || !value.IsObject():
+		return []byte(scalar(value)), b.ContentType, nil
+	case format == Multipart:
+		return encodeMultipart(b.fields(value, format))
+	default:
+		return []byte(strings.Join(encodeFields(b.fields(value, format)), "&")), b.ContentType, nil
+	}
+}
+
+func (b *Body) fields(object gjson.Result, format Format) []field {
+	var fields []field
+	for key, value := range object.ForEach {
+		style, chosen := b.Styles[key.Str]
+		if !chosen {
+			style.Name = Plain
+			if format == Form && (value.IsObject() || value.Get("0").Type == gjson.JSON) {
+				style.Name = DeepObject
+			}
+		}
+		fields = append(fields, style.fields(key.Str, value)...)
+	}
+	return fields
+}
+
+func encodeFields(fields []field) []string {
+	pairs := make([]string, len(fields))
+	for i, f := range fields {
+		pairs[i] = f.encode()
+	}
+	return pairs
+}
+
+func encodeMultipart(fields []field) (body []byte, contentType string, err error) {
+	var buffer bytes.Buffer
+	writer := multipart.NewWriter(&buffer)
+	for _, f := range fields {
+		delimiter, _ := url.PathUnescape(f.style.delimiter())
+		if err := writer.WriteField(f.name, strings.Join(f.parts, delimiter)); err != nil {
+			return nil, "", err
+		}
+	}
+	err = writer.Close()
+	return buffer.Bytes(), writer.FormDataContentType(), err
+}
+
+func errUnknownArgument(name string) error {
+	return fmt.Errorf("it has no argument %q; leave that out", chat.Excerpt(name))
+}
