@@ -9,16 +9,20 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
+
+	"toolchat/internal/child"
 )
 
 const (
 	programName = "llama-server"
 	// healthInterval is how often a loading model is asked whether it is ready.
 	healthInterval = 100 * time.Millisecond
+	// stopGrace is short, since the child has nothing to save.
+	stopGrace = 2 * time.Second
 )
 
 var errNotInstalled = errors.New("llama.cpp is not installed; `make run` installs it, or put its " + programName + " on PATH")
@@ -31,6 +35,9 @@ var llamaDefaults = []string{
 	"LLAMA_ARG_REASONING=off", // On a CPU, thinking adds minutes to each step.
 	"LLAMA_ARG_UI=false",
 }
+
+// tuningVariable matches the variables of llama.cpp, its GPU drivers and its maths libraries.
+var tuningVariable = regexp.MustCompile(`^(LLAMA|GGML|CUDA|HIP|HSA|ROCR|VK|ONEAPI|MKL|OMP|OPENBLAS|LD|DYLD)_`)
 
 // findProgram looks on PATH, and then where scripts/llama.sh installs.
 func findProgram() (string, error) {
@@ -53,33 +60,30 @@ func runLlama(ctx context.Context, program, weights, apiKey string, ready func(b
 		return err
 	}
 	origin := "http://127.0.0.1:" + port
-	cmd := exec.CommandContext(ctx, program, "--model", weights, "--host", "127.0.0.1", "--port", port, "--jinja",
-		"--alias", strings.TrimSuffix(filepath.Base(weights), ".gguf"))
+	cmd := exec.Command(program, "--model", weights, "--host", "127.0.0.1", "--port", port, "--jinja",
+		"--alias", shardSuffix.ReplaceAllString(filepath.Base(weights), ".gguf"))
+	tuning := slices.DeleteFunc(os.Environ(), func(variable string) bool { return !tuningVariable.MatchString(variable) })
 	// The key is not an argument, where other users could read it.
-	cmd.Env = slices.Concat(llamaDefaults, os.Environ(), []string{"LLAMA_API_KEY=" + apiKey, "LLAMA_ARG_API_KEY=" + apiKey})
+	cmd.Env = slices.Concat(llamaDefaults, tuning, []string{"LLAMA_API_KEY=" + apiKey})
 	var output complaint
 	cmd.Stderr = &output
-	if err := cmd.Start(); err != nil {
+	process, err := child.Start(cmd)
+	if err != nil {
 		return fmt.Errorf("%s cannot be started: %w", programName, err)
 	}
-	exited := make(chan struct{})
-	go func() {
-		defer close(exited)
-		_ = cmd.Wait() // ProcessState says how it ended.
-	}()
+	defer context.AfterFunc(ctx, func() { process.Stop(stopGrace) })()
 
 	for !healthy(ctx, origin) {
 		select {
-		case <-exited:
-			return fmt.Errorf("%s could not load the model (%s): %s; check TOOLCHAT_LOCAL_MODEL, free some memory, or update llama.cpp",
-				programName, cmd.ProcessState, output.String())
+		case <-process.Done():
+			return fmt.Errorf("%s could not load the model (%w): %s; check TOOLCHAT_LOCAL_MODEL, free some memory, or update llama.cpp",
+				programName, process.Err(), output.String())
 		case <-time.After(healthInterval):
 		}
 	}
 	ready(origin + "/v1")
-	<-exited
 	// What it printed while it served may quote a conversation, so that is left out.
-	return fmt.Errorf("%s ended (%s) and is being restarted", programName, cmd.ProcessState)
+	return fmt.Errorf("%s ended (%w) and is being restarted", programName, process.Err())
 }
 
 func freePort() (string, error) {
