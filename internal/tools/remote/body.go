@@ -2,9 +2,9 @@ package remote
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"mime/multipart"
-	"net/url"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -47,6 +47,10 @@ type Body struct {
 	// Argument names the one argument that is the whole body. If it is empty, the
 	// body is an object of all arguments that are no Param.
 	Argument string
+	// Optional leaves the body out, and does not send an empty object, if no argument goes into it.
+	Optional bool
+	// Names has the fields that the service calls differently than the model does.
+	Names map[string]string
 	// Styles says how a form's fields are written. A form's default is Plain for
 	// a list of simple values, and DeepObject for anything nested.
 	Styles map[string]Style
@@ -65,14 +69,14 @@ func (b *Body) encode(arguments []argument) (body []byte, contentType string, er
 	for _, a := range arguments {
 		switch b.Argument {
 		case "":
-			members = append(members, chat.Quote(a.name)+":"+a.value.Raw)
+			members = append(members, chat.Quote(cmp.Or(b.Names[a.name], a.name))+":"+a.value.Raw)
 		case a.name:
 			value = a.value
 		default:
 			return nil, "", errUnknownArgument(a.name)
 		}
 	}
-	if b.Argument == "" {
+	if b.Argument == "" && (len(members) > 0 || !b.Optional) {
 		value = gjson.Parse("{" + strings.Join(members, ",") + "}")
 	}
 	switch format := FormatOf(b.ContentType); {
@@ -116,8 +120,7 @@ func encodeMultipart(fields []field) (body []byte, contentType string, err error
 	var buffer bytes.Buffer
 	writer := multipart.NewWriter(&buffer)
 	for _, f := range fields {
-		delimiter, _ := url.PathUnescape(f.style.delimiter())
-		if err := writer.WriteField(f.name, strings.Join(f.parts, delimiter)); err != nil {
+		if err := writer.WriteField(f.name, f.style.join(f.parts, verbatim)); err != nil {
 			return nil, "", err
 		}
 	}

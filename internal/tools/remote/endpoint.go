@@ -2,7 +2,6 @@ package remote
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -27,8 +26,6 @@ type Endpoint struct {
 	Params map[string]Param
 	// Body takes the other arguments. If it is nil, they go to the query.
 	Body *Body
-	// Accept is the Accept header, if JSON is not the best choice.
-	Accept string
 }
 
 // Param is the place of one argument in a request.
@@ -114,7 +111,7 @@ func (e *Endpoint) request(ctx context.Context, call registry.Call) (*http.Reque
 	}
 	setIfAny(d.header, "Cookie", join(d.cookies, "; ", verbatim))
 	setIfAny(d.header, idempotencyKey, call.IdempotencyKey)
-	d.header.Set("Accept", cmp.Or(e.Accept, "application/json, */*;q=0.8"))
+	d.header.Set("Accept", "application/json, */*;q=0.8")
 	request.Header = d.header
 	return request, nil
 }

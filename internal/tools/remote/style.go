@@ -27,8 +27,7 @@ const (
 	Plain = "plain"
 )
 
-// delimiters are escaped, if a URL needs that.
-var delimiters = map[string]string{"spaceDelimited": "%20", "pipeDelimited": "%7C", "tabDelimited": "%09"}
+var delimiters = map[string]string{"spaceDelimited": " ", "pipeDelimited": "|", "tabDelimited": "\t"}
 
 // field is one name in a query or a form, with the parts of its value.
 type field struct {
@@ -38,12 +37,16 @@ type field struct {
 }
 
 func (f field) encode() string {
-	return escape(f.name) + "=" + join(f.parts, f.style.delimiter(), escape)
+	return escape(f.name) + "=" + f.style.join(f.parts, escape)
 }
 
-func (s Style) delimiter() string {
+func (s Style) join(parts []string, encode func(string) string) string {
+	return join(parts, s.delimiter(encode), encode)
+}
+
+func (s Style) delimiter(encode func(string) string) string {
 	if delimiter, found := delimiters[s.Name]; found {
-		return delimiter
+		return encode(delimiter)
 	}
 	return ","
 }
@@ -82,7 +85,7 @@ func (s Style) text(name string, value gjson.Result, encode func(string) string)
 	if s.Name == AsJSON || s.Name == Plain && value.IsObject() {
 		return encode(value.Raw)
 	}
-	prefix, between := "", s.delimiter()
+	prefix, between := "", s.delimiter(encode)
 	switch s.Name {
 	case Label:
 		prefix = "."
