@@ -24,7 +24,10 @@ const (
 	commaAdvice = "Write numbers with a decimal point and no thousands separators, such as 1.5 or 1000"
 )
 
-var errNotArithmetic = refuse("the expression is incomplete or not arithmetic. Write one such as (1.5 + 2) * 3")
+var (
+	errNotArithmetic = refuse("the expression is incomplete or not arithmetic. Write one such as (1.5 + 2) * 3")
+	errRaised        = refuse("this raised number is ambiguous. Write powers with ^ and parentheses")
+)
 
 func parse(expression string) (ast.Node, error) {
 	if len(expression) > maxBytes {
@@ -67,6 +70,8 @@ type speller struct {
 	// groups has the outermost level and each open parenthesis.
 	groups [maxDepth + 1]group
 	depth  int
+	// raisedEnd is where in out the last superscript ends. A suffix there would apply to it alone.
+	raisedEnd int
 	// Commas both with and without a space, as in max(1,500, 20), have two meanings.
 	tightComma, looseComma bool
 }
@@ -168,6 +173,9 @@ func (s *speller) word() error {
 	case s.afterValue && name == "of" && strings.HasSuffix(s.out.String(), ".percent"):
 		return s.operator("*")
 	case s.afterValue && (name == "deg" || name == "degree" || name == "degrees") && !startsWith(s.rest, "("):
+		if s.groups[s.depth].grabbing {
+			return refuse("degrees are ambiguous after / or ^. Add parentheses, as in (90/2) deg")
+		}
 		return s.suffix("radians")
 	}
 	return s.function(name)
@@ -179,6 +187,7 @@ func (s *speller) function(name string) error {
 		return refuse("%.40q is unknown. Use numbers without units or variables, and these: %s", name, functionNames())
 	}
 	if called.maxArgs == 0 {
+		s.rest = strings.TrimPrefix(s.rest, "()")
 		if err := s.open(name); err != nil {
 			return err
 		}
@@ -222,9 +231,12 @@ func (s *speller) close() error {
 }
 
 func (s *speller) operator(symbol string) error {
-	if s.afterValue {
+	switch {
+	case s.afterValue && symbol == "^" && s.out.Len() == s.raisedEnd:
+		return errRaised
+	case s.afterValue:
 		s.groups[s.depth].grabbing = strings.Contains("/%^", symbol)
-	} else if symbol != "+" && symbol != "-" {
+	case symbol != "+" && symbol != "-":
 		return refuse("a number is missing before %s", symbol)
 	}
 	s.out.WriteString(symbol)
@@ -233,8 +245,11 @@ func (s *speller) operator(symbol string) error {
 }
 
 func (s *speller) suffix(function string) error {
-	if !s.afterValue {
+	switch {
+	case !s.afterValue:
 		return errNotArithmetic
+	case s.out.Len() == s.raisedEnd:
+		return errRaised
 	}
 	s.out.WriteString("." + function)
 	return nil
@@ -283,11 +298,11 @@ const superscripts = "⁰¹²³⁴⁵⁶⁷⁸⁹⁻"
 var lowered = strings.NewReplacer("⁰", "0", "¹", "1", "²", "2", "³", "3", "⁴", "4", "⁵", "5", "⁶", "6", "⁷", "7", "⁸", "8", "⁹", "9", "⁻", "-")
 
 func (s *speller) superscript() error {
-	exponent := lowered.Replace(s.take(span(s.rest, superscripts)))
-	if s.skipSpace(); !s.afterValue || startsWith(s.rest, "^!") || strings.HasPrefix(s.rest, "**") {
-		return refuse("this raised number is ambiguous. Write powers with ^ and parentheses")
+	if !s.afterValue || s.out.Len() == s.raisedEnd {
+		return errRaised
 	}
-	s.out.WriteString("^`" + exponent + "`")
+	s.out.WriteString("^`" + lowered.Replace(s.take(span(s.rest, superscripts))) + "`")
+	s.raisedEnd = s.out.Len()
 	return nil
 }
 
