@@ -1,0 +1,174 @@
+package provider
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"toolchat/internal/chat"
+)
+
+// callOverhead is what a call counts for against the size cap, besides its text.
+const callOverhead = 256
+
+// fragment is a tool call, or the piece of one that a chunk holds.
+type fragment struct {
+	// index is "" if the provider gave none.
+	index, id, name string
+	// arguments is a JSON string, or "".
+	arguments string
+	extra     string
+}
+
+// calls holds the calls of one reply.
+type calls struct {
+	list []*call
+	// Only a stream needs these, to find the call that a fragment belongs to.
+	byIndex, byID map[string]*call
+	// spareExtra is extra_content that came outside any call.
+	spareExtra string
+}
+
+type call struct {
+	id, name, extra string
+	arguments       text
+	progress        progress
+	// announced is set if the name came again after the arguments had closed.
+	announced bool
+	offered   bool
+}
+
+// addCall adds a call that came whole.
+func (a *assembly) addCall(f fragment) {
+	c := &call{id: f.id, name: f.name, extra: f.extra}
+	c.arguments.add(f.arguments)
+	a.calls.list = append(a.calls.list, c)
+	a.size += callOverhead + len(f.arguments)
+}
+
+// addFragment adds a piece of a call, and offers the call once it is complete.
+func (a *assembly) addFragment(f fragment) {
+	all := &a.calls
+	if all.byID == nil {
+		all.byIndex, all.byID = map[string]*call{}, map[string]*call{}
+	}
+	c := all.find(f)
+	if c == nil || c.endsBefore(f) {
+		if f.id == "" && f.name == "" && isBlank(f.arguments) && f.extra == "" {
+			return
+		}
+		next := &call{}
+		if c != nil && f.name == "" {
+			next.name = c.name
+		}
+		c, all.list = next, append(all.list, next)
+		a.size += callOverhead
+	}
+	all.byIndex[f.index], all.byID[f.id] = c, c
+	a.size += len(f.index) + len(f.id) + len(f.name) + len(f.arguments) + len(f.extra)
+	c.announced = c.progress.closed && (c.announced || f.name != "" && f.id == "")
+	c.id, c.extra = cmp.Or(c.id, f.id), cmp.Or(c.extra, f.extra)
+	if c.name == "" || f.name != "" && !offers(a.tools, c.name) && offers(a.tools, c.name+f.name) {
+		c.name += f.name
+	}
+	if f.arguments != "" {
+		c.progress.scan(c.arguments.addLive(f.arguments))
+	}
+	if c.progress.closed && c.name != "" && !c.offered && a.stream != nil {
+		c.offered = true
+		if offer := c.toolCall(); isValid(offer.Arguments) {
+			a.stream.Call(offer)
+		}
+	}
+}
+
+// find returns the call that f would continue, or nil.
+func (all *calls) find(f fragment) *call {
+	if len(all.list) == 0 {
+		return nil
+	}
+	last, indexed, named := all.list[len(all.list)-1], all.byIndex[f.index], all.byID[f.id]
+	switch {
+	case f.id == "":
+		named = nil
+	case f.index != "" && indexed != nil && cmp.Or(indexed.id, f.id) == f.id:
+		return indexed // Two calls may share an id.
+	}
+	switch {
+	case f.index == "":
+		return cmp.Or(named, last)
+	case indexed != nil:
+		return cmp.Or(named, indexed)
+	case f.name != "":
+		return nil
+	case f.id == "" && !opensObject(f.arguments) && !last.progress.closed:
+		return last // Some servers count fragments, not calls.
+	}
+	return named
+}
+
+// endsBefore reports whether f starts another call in c's place.
+func (c *call) endsBefore(f fragment) bool {
+	opens := opensObject(f.arguments)
+	switch {
+	case f.name == "":
+		return c.announced && opens && f.id == "" || c.progress.closed && f.index == "" && f.id != "" && c.id != "" && f.id != c.id
+	case c.name == "":
+		return false
+	case f.id != "" && c.id != "" && f.id != c.id:
+		// Unless the id changes in mid-call while the name is repeated.
+		return f.name != c.name || c.progress.depth == 0 || opens && !c.progress.inString
+	case f.name != c.name:
+		return c.progress.closed || f.index == "" && c.arguments.empty() && opens
+	}
+	return c.progress.closed && opens && (f.id == "" || c.id == "")
+}
+
+func opensObject(arguments string) bool {
+	return arguments != "" && strings.HasPrefix(strings.TrimLeft(arguments[1:], " "), "{")
+}
+
+func offers(tools *chat.ToolList, name string) bool {
+	return slices.ContainsFunc(tools.Specs, func(spec chat.ToolSpec) bool { return spec.Name == name })
+}
+
+func (c *call) toolCall() chat.ToolCall {
+	return chat.ToolCall{ID: c.id, Name: c.name, Arguments: c.arguments.String(), ExtraContent: c.extra}
+}
+
+func (all *calls) finished() []chat.ToolCall {
+	if len(all.list) == 0 {
+		return nil
+	}
+	all.list[0].extra = cmp.Or(all.list[0].extra, all.spareExtra)
+	finished := make([]chat.ToolCall, len(all.list))
+	for i, c := range all.list {
+		finished[i] = c.toolCall()
+	}
+	return finished
+}
+
+// progress follows arguments as they arrive, to see where their object closes
+// without parsing them again for every fragment.
+type progress struct {
+	depth                     int
+	inString, escaped, closed bool
+}
+
+func (p *progress) scan(piece string) {
+	for i := range len(piece) {
+		switch b := piece[i]; {
+		case p.escaped:
+			p.escaped = false
+		case p.inString:
+			p.escaped, p.inString = b == '\\', b != '"'
+		case b == '"':
+			p.inString = true
+		case b == '{':
+			p.depth, p.closed = p.depth+1, false
+		case b == '}':
+			p.depth--
+			p.closed = p.depth == 0
+		}
+	}
+}
