@@ -41,6 +41,7 @@ func (p *Prepared) Run(ctx context.Context, position, calls int) Result {
 	if p.Tool.acquire(limited) {
 		call := Call{
 			Args:           p.execution.Args,
+			Effect:         policy.Effect,
 			IdempotencyKey: p.scope.RunID + "-" + strconv.Itoa(p.execution.Step) + "-" + strconv.Itoa(position),
 			Header:         pick(p.scope.Header, p.Tool.tool.ForwardHeaders),
 		}
@@ -50,16 +51,24 @@ func (p *Prepared) Run(ctx context.Context, position, calls int) Result {
 	}
 
 	status, text := p.describe(ctx, limited, ended)
-	limit := policy.MaxResultBytes
-	if !policy.sizeChosen {
-		limit = min(limit, stepResultBytes/calls)
-	}
-	result := p.result(started, status, strings.ToValidUTF8(chat.Clip(text, limit), "\uFFFD"))
-	result.Execution.Truncated = len(text) > limit
+	result := p.result(started, status, text)
+	result.whole = text
+	result.CapAmong(calls)
 	result.Execution.Attempts = int(attempts.Load())
 	result.Execution.DurationMS = Milliseconds(time.Since(started))
 	result.Panic = ended.panic
 	return result
+}
+
+// CapAmong cuts the text of a result from Run to its share among so many calls.
+func (r *Result) CapAmong(calls int) {
+	const smallestShare = 1 << 10
+	limit := r.Tool.Policy.MaxResultBytes
+	if !r.Tool.Policy.sizeChosen {
+		limit = min(limit, max(stepResultBytes/calls, smallestShare))
+	}
+	r.Text = strings.ToValidUTF8(chat.Clip(r.whole, limit), "\uFFFD")
+	r.Execution.Truncated = len(r.whole) > limit
 }
 
 func await(ctx context.Context, done <-chan outcome) outcome {

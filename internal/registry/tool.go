@@ -51,6 +51,8 @@ type Tool struct {
 type Call struct {
 	// Args is a JSON object that has passed the tool's schema.
 	Args jsontext.Value
+	// Effect is the tool's effect under the operator's policy.
+	Effect Effect
 	// IdempotencyKey is the same for each attempt at this call, also after a
 	// crash, and differs between calls.
 	IdempotencyKey string
