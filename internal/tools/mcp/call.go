@@ -33,7 +33,7 @@ func (s *server) call(ctx context.Context, tool *definition, call registry.Call)
 			return "", err
 		case result.Get("resultType").Str != "input_required":
 			text, failed := translate(result)
-			if text = s.redact(text, call); failed {
+			if text = s.credentials.redact(text, call.Header); failed {
 				return "", errors.New(text)
 			}
 			return text, nil
@@ -113,7 +113,7 @@ func (s *session) call(ctx, life context.Context, params *sdk.CallToolParams, e 
 }
 
 // suspect has the tools listed, as a test of the server, after a call that it
-// did not answer or did not know.
+// did not answer.
 func (s *session) suspect(ctx context.Context, err error) {
 	if errors.Is(ctx.Err(), context.DeadlineExceeded) {
 		s.overdue.Store(true)
@@ -127,7 +127,7 @@ func (s *session) suspect(ctx context.Context, err error) {
 // forModel adds the server's own words to err, and says whether the tool may have run.
 func (s *server) forModel(err error, call registry.Call) error {
 	if rejected, ok := errors.AsType[*rejection](err); ok {
-		err = fmt.Errorf("%s (JSON-RPC error %d)", s.redact(rejected.message, call), rejected.code)
+		err = fmt.Errorf("%s (JSON-RPC error %d)", s.credentials.redact(rejected.message, call.Header), rejected.code)
 		if rejected.code == codeTimeout {
 			return registry.Unconfirmed(err)
 		}
@@ -136,7 +136,7 @@ func (s *server) forModel(err error, call registry.Call) error {
 	if refused, ok := errors.AsType[*refusal](err); ok {
 		const maxWords = 4 << 10
 		if refused.words != "" {
-			err = fmt.Errorf("%w: %s", err, chat.Clip(s.redact(refused.words, call), maxWords))
+			err = fmt.Errorf("%w: %s", err, chat.Clip(s.config.mask(s.credentials.redact(refused.words, call.Header), s.dir), maxWords))
 		}
 		return refused.mark(err)
 	}
@@ -148,14 +148,6 @@ func (s *server) forModel(err error, call registry.Call) error {
 		return registry.NotSent(err)
 	}
 	return registry.Unconfirmed(err)
-}
-
-// redact takes out the credentials that an HTTP server has echoed.
-func (s *server) redact(text string, call registry.Call) string {
-	if s.upstream == nil {
-		return text
-	}
-	return s.upstream.Redact(text, call.Header)
 }
 
 // traceOf returns the _meta that lets the server continue the call's trace.

@@ -4,16 +4,12 @@ import (
 	"bytes"
 	"errors"
 	"maps"
-	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/joho/godotenv"
-
-	"toolchat/internal/tools/remote"
 )
 
 // command returns a stdio server's program. Its errors quote no setting's value.
@@ -73,14 +69,3 @@ func (c Config) variables(dir string) (map[string]string, error) {
 }
 
 var byteOrderMark = []byte("\uFEFF")
-
-// mask replaces in text each value that the config gave to the program.
-func (c Config) mask(text, dir string) string {
-	variables, _ := c.variables(dir) // The program would not have started.
-	values := slices.Collect(maps.Values(variables))
-	for _, argument := range c.Args {
-		_, value, _ := strings.Cut(argument, "=")
-		values = append(values, argument, value)
-	}
-	return remote.Auth{}.Upstream(nil).Redact(text, http.Header{"": values})
-}

@@ -143,7 +143,8 @@ func (c Config) checkRemote() error {
 			return setting.Errorf("forward_headers", "%s belongs to the protocol, so a client may not set it; remove it", name)
 		}
 	}
-	return c.Auth.Check()
+	own, calls := splitAuth(c.Auth)
+	return cmp.Or(own.Check(), calls.Check())
 }
 
 func (c Config) kind() string    { return cmp.Or(c.Type, c.TransportType, c.Transport) }

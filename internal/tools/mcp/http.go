@@ -25,10 +25,10 @@ const (
 // with a request into that request's own error, in our words. The SDK would end
 // the session, and every caller's calls, over one 403 or one broken body.
 type endpoint struct {
-	session *session
-	client  *http.Client
-	url     string
-	sse     bool
+	session     *session
+	credentials *credentials
+	url         string
+	sse         bool
 }
 
 func (e *endpoint) transport() sdk.Transport {
@@ -65,7 +65,7 @@ func (e *endpoint) RoundTrip(request *http.Request) (*http.Response, error) {
 	if revision := e.session.revision(); revision != "" && request.Header.Get(headerRevision) == "" {
 		request.Header.Set(headerRevision, revision)
 	}
-	response, err := e.client.Do(request)
+	response, err := e.credentials.send(request)
 	if err != nil {
 		return nil, undelivered(err)
 	}

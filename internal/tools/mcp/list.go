@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -106,7 +107,7 @@ func (s *session) listTools(ctx context.Context) (listing, error) {
 	followed := map[string]bool{}
 	var cursor gjson.Result
 	for size, count := 0, 0; ; {
-		page, err := s.listPage(ctx, cursor)
+		page, err := s.listPage(ctx, len(followed), cursor)
 		if rejected, ok := errors.AsType[*rejection](err); ok && (followed[""] && cursor.Str == "" || !s.offersTools(rejected)) {
 			return listed, nil
 		} else if err != nil {
@@ -141,10 +142,13 @@ func (s *session) offersTools(rejected *rejection) bool {
 	return capabilities != nil && capabilities.Tools != nil || rejected.code != jsonrpc.CodeMethodNotFound
 }
 
-func (s *session) listPage(ctx context.Context, cursor gjson.Result) (gjson.Result, error) {
-	e := &exchange{method: methodList, emptyCursor: cursor.Exists() && cursor.Str == ""}
-	return s.do(ctx, e, func(ctx context.Context) error {
-		_, err := s.sdk.ListTools(ctx, &sdk.ListToolsParams{Cursor: cursor.Str})
+func (s *session) listPage(ctx context.Context, number int, cursor gjson.Result) (gjson.Result, error) {
+	params := &sdk.ListToolsParams{}
+	if number > 0 {
+		params.Cursor = strconv.Itoa(number)
+	}
+	return s.do(ctx, &exchange{method: methodList, cursor: jsontext.Value(cursor.Raw)}, func(ctx context.Context) error {
+		_, err := s.sdk.ListTools(ctx, params)
 		return err
 	})
 }

@@ -60,7 +60,7 @@ func must(t testing.TB, err error) {
 
 // rig is a pool, and a set whose tools are called through the registry.
 type rig struct {
-	*testing.T
+	testing.TB
 	pool    *Pool
 	set     *Set
 	dir     string
@@ -68,9 +68,9 @@ type rig struct {
 	logs    *observer.ObservedLogs
 }
 
-func newRig(t *testing.T) *rig {
+func newRig(t testing.TB) *rig {
 	core, logs := observer.New(zap.DebugLevel)
-	r := &rig{T: t, dir: t.TempDir(), changed: newSignal(), logs: logs}
+	r := &rig{TB: t, dir: t.TempDir(), changed: newSignal(), logs: logs}
 	base := &http.Transport{}
 	r.pool = NewPool(zap.New(core), base, r.changed.raise)
 	r.pool.timing.firstRetry, r.pool.timing.urgentRetry, r.pool.timing.gather = 5*time.Millisecond, 5*time.Millisecond, time.Millisecond
@@ -86,7 +86,7 @@ func (r *rig) open(servers object) *rig {
 }
 
 // start opens one server, named s, which must become ready.
-func start(t *testing.T, config object) *rig {
+func start(t testing.TB, config object) *rig {
 	t.Helper()
 	return newRig(t).start(config)
 }
@@ -136,6 +136,16 @@ func (r *rig) until(what string, happened func() bool) {
 	}
 }
 
+// poll waits for what happens in another process, which gives no signal.
+func (r *rig) poll(what string, happened func() bool) {
+	r.Helper()
+	for began := time.Now(); !happened(); time.Sleep(time.Millisecond) {
+		if time.Since(began) > time.Minute {
+			r.Fatalf("still waiting until %s", what)
+		}
+	}
+}
+
 func (r *rig) logged() string {
 	var lines []string
 	for _, entry := range r.logs.All() {
@@ -166,7 +176,7 @@ func (r *rig) snapshot(rules ...registry.Rule) snapshot {
 	must(r, err)
 	binding, err := tooled.Bind(registry.Selection{})
 	must(r, err)
-	return snapshot{TB: r.T, binding: binding, ctx: r.Context()}
+	return snapshot{TB: r.TB, binding: binding, ctx: r.Context()}
 }
 
 // want calls a tool, checks the status and a part of the text, and returns the text.

@@ -19,11 +19,11 @@ import (
 // timing holds the waits, which tests shorten.
 type timing struct {
 	start    time.Duration // To connect and list the tools. npx may have to download the server first.
-	discover time.Duration // For a child to answer the current revision's first request.
+	discover time.Duration // For a server to answer the current revision's first request.
 	stall    time.Duration // For a running server to answer, on top of what its list usually takes.
 	poll     time.Duration // Between listings that nothing asked for.
 	gather   time.Duration // For a burst of changes to end.
-	// The bounds of the wait before another attempt, and the least wait if a call needs the server.
+	// The bounds of the wait before another attempt, and the most that a waiting call or a change is held back.
 	firstRetry, lastRetry, urgentRetry time.Duration
 }
 

@@ -11,7 +11,6 @@ import (
 	"go.uber.org/zap"
 
 	"toolchat/internal/registry"
-	"toolchat/internal/tools/remote"
 )
 
 // server keeps one configured server connected and its list of tools fresh.
@@ -23,8 +22,8 @@ type server struct {
 	config Config
 	dir    string
 	log    *zap.Logger
-	// upstream is nil for a child.
-	upstream *remote.Upstream
+	// credentials is nil for a child.
+	credentials *credentials
 
 	life   context.Context
 	end    context.CancelFunc
@@ -53,12 +52,14 @@ func newServer(pool *Pool, id identity, name string, config Config, dir string) 
 	}
 	s.life, s.end = context.WithCancel(pool.life)
 	if config.address() != "" {
-		s.upstream = config.Upstream(pool.base)
+		s.credentials = newCredentials(config.Auth, pool.base)
 	}
 	return s
 }
 
 func sourceOf(name string) string { return "mcp:" + name }
+
+func (s *server) isChild() bool { return s.credentials == nil }
 
 func (s *server) view() view {
 	s.mu.Lock()
@@ -145,7 +146,13 @@ func (s *server) attempt() *session {
 // whether the server still answers. It returns when the session is retired.
 func (s *server) watch(session *session) {
 	timing := s.pool.timing
-	for wait := timing.poll; sleep(session.life, wait, session.stale) && sleep(session.life, timing.gather, nil); {
+	wait, gather := timing.poll, timing.gather
+	for last := time.Now(); sleep(session.life, wait, session.stale); last = time.Now() {
+		// Some servers announce changes without end, even in answer to a listing.
+		if gather = min(2*gather, timing.urgentRetry); time.Since(last) > timing.urgentRetry {
+			gather = timing.gather
+		}
+		sleep(session.life, gather, nil)
 		session.stale.clear()
 		ctx, cancel := withPatience(session.life, timing.stall+3*session.listingTook)
 		found, err := s.list(ctx, session)
@@ -172,7 +179,7 @@ func (s *server) dispose(session *session) {
 	if cause := context.Cause(session.life); !errors.Is(cause, errExpired) {
 		s.update(func(v *view) { v.fail(cause) })
 	}
-	if s.upstream == nil {
+	if s.isChild() {
 		session.close() // Two copies of a program might fight over its files.
 	} else {
 		s.pool.running.Go(session.close)

@@ -83,7 +83,7 @@ func serveScript(quirk string) {
 		case method == "initialize":
 			answer("result", initialized)
 		case method == methodList:
-			answer("result", `{"tools":`+toolList("pid", "env", "cwd", "die", "freeze", "slow", "size", "reject")+`}`)
+			answer("result", `{"tools":`+toolList("pid", "env", "cwd", "die", "freeze", "slow", "size", "reject", "busy")+`}`)
 		case method == methodCall:
 			callScript(request.Get("params"), answer)
 		default:
@@ -111,6 +111,11 @@ func callScript(params gjson.Result, answer func(member, value string)) {
 		os.Exit(3)
 	case "freeze":
 		time.Sleep(time.Minute)
+	case "busy":
+		for _, err := os.Stat("released"); err != nil; _, err = os.Stat("released") {
+			time.Sleep(time.Millisecond)
+		}
+		answer("result", textResult("done"))
 	case "slow": // Never answered, while the server goes on.
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"net/http"
 	"runtime/debug"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -49,11 +50,15 @@ type dialect struct {
 	patient bool
 }
 
-// dial opens a session. A server does not say beforehand what it speaks, so
-// some failures earn a second try in another dialect.
+var (
+	olderHTTP        = dialect{revision: previousRevision, sse: true}
+	signsOfOlderHTTP = []int{http.StatusBadRequest, http.StatusNotFound, http.StatusMethodNotAllowed}
+)
+
+// dial opens a session. A server does not say beforehand what it speaks, so some
+// failures earn a try in another dialect. The error is that of the first.
 func (s *server) dial(ctx context.Context) (*session, error) {
-	olderHTTP := dialect{revision: previousRevision, sse: true}
-	first := dialect{revision: currentRevision, patient: s.upstream != nil}
+	first := dialect{revision: currentRevision}
 	if s.config.transport() == transportSSE {
 		first = olderHTTP
 	}
@@ -61,23 +66,25 @@ func (s *server) dial(ctx context.Context) (*session, error) {
 	if err == nil {
 		return session, nil
 	}
-
-	refused, _ := errors.AsType[*refusal](err)
-	var second dialect
-	switch {
-	case ctx.Err() != nil || first.sse:
-		return nil, err
-	case session.discoverIgnored: // It was only slow to start, and then took initialize amiss.
-		second = dialect{revision: currentRevision, patient: true}
-	case s.upstream == nil: // Some older servers exit unless initialize comes first.
-		second = dialect{revision: previousRevision}
-	case refused != nil && (refused.status == http.StatusBadRequest || refused.status == http.StatusNotFound || refused.status == http.StatusMethodNotAllowed):
-		second = olderHTTP
-	default:
-		return nil, err
+	var others []dialect
+	if session.discoverIgnored {
+		// It may only have been slow to start, and then have taken initialize amiss.
+		others = append(others, dialect{revision: currentRevision, patient: true})
 	}
-	if session, again := s.open(ctx, second); again == nil {
-		return session, nil
+	if s.isChild() {
+		// Some older servers exit unless initialize comes first.
+		others = append(others, dialect{revision: previousRevision})
+	}
+	if refused, ok := errors.AsType[*refusal](err); ok && !first.sse && slices.Contains(signsOfOlderHTTP, refused.status) {
+		others = append(others, olderHTTP)
+	}
+	for _, way := range others {
+		if ctx.Err() != nil {
+			break
+		}
+		if session, err := s.open(ctx, way); err == nil {
+			return session, nil
+		}
 	}
 	return nil, err
 }
@@ -87,10 +94,10 @@ func (s *server) open(ctx context.Context, way dialect) (*session, error) {
 	session := &session{timing: s.pool.timing, stale: newSignal()}
 	session.life, session.retire = context.WithCancelCause(s.life)
 	session.wire = &wire{session: session}
-	if s.upstream == nil {
+	if s.isChild() {
 		session.wire.transport = &program{config: s.config, dir: s.dir, log: s.log}
 	} else {
-		session.remote = &endpoint{session: session, client: s.upstream.Client, url: s.config.address(), sse: way.sse}
+		session.remote = &endpoint{session: session, credentials: s.credentials, url: s.config.address(), sse: way.sse}
 		session.wire.transport = session.remote.transport()
 	}
 

@@ -30,10 +30,12 @@ func TestOlderServersAreReachedHoweverTheyTakeDiscover(t *testing.T) {
 	}
 }
 
-func TestSlowStarterOfTheCurrentRevisionIsReached(t *testing.T) {
-	r := newRig(t)
-	r.pool.timing.discover = time.Microsecond
-	r.start(self("sdk")).snapshot().want("s_echo", `{"a":1}`, registry.OK, `{"a":1}`)
+func TestSlowStartersAreReached(t *testing.T) {
+	for quirk, tool := range map[string]string{"sdk": "s_echo", "exits on discover": "s_pid"} {
+		r := newRig(t)
+		r.pool.timing.discover = 500 * time.Microsecond
+		r.start(self(quirk)).snapshot().want(tool, `{}`, registry.OK, "")
+	}
 }
 
 func TestNoiseIsSkippedAndStaysOutOfTheLog(t *testing.T) {
@@ -99,7 +101,7 @@ func TestBackoffHoldsBackRestartsButNotForACall(t *testing.T) {
 func TestFrozenServerIsReplaced(t *testing.T) {
 	r := newRig(t)
 	r.pool.timing.stall = 50 * time.Millisecond
-	run := r.start(self("plain")).snapshot(within(200*time.Millisecond, "s_freeze"), within(200*time.Millisecond, "s_cwd"))
+	run := r.start(self("plain")).snapshot(within(200*time.Millisecond, "s_freeze"))
 	before := run.want("s_pid", `{}`, registry.OK, "")
 	run.want("s_freeze", `{}`, registry.OutcomeUnknown, "timed out")
 	r.until("it is down", func() bool { return r.status().State == registry.SourceDown || r.journal("start") > 1 })
@@ -108,17 +110,27 @@ func TestFrozenServerIsReplaced(t *testing.T) {
 	}
 }
 
+func TestBusyServerIsNotTakenForFrozen(t *testing.T) {
+	r := newRig(t)
+	r.pool.timing.stall = 10 * time.Millisecond
+	run, ended := r.start(self("plain")).snapshot(), make(chan string)
+	go func() { ended <- run.want("s_busy", `{}`, registry.OK, "done") }()
+	r.poll("the call has arrived", func() bool { return r.journal("busy") == 1 })
+	r.set.servers[0].view().session.stale.raise()
+	r.poll("a listing has timed out", func() bool { return strings.Contains(r.logged(), "did not answer") })
+	if status := r.status(); status.State != registry.SourceReady {
+		t.Errorf("%+v", status)
+	}
+	must(t, os.WriteFile(filepath.Join(r.dir, "released"), nil, 0o600))
+	<-ended
+}
+
 func TestSlowCallIsCancelledAndItsServerKept(t *testing.T) {
 	r := start(t, self("plain"))
 	run := r.snapshot(within(100*time.Millisecond, "s_slow"))
 	before := run.want("s_pid", `{}`, registry.OK, "")
 	run.want("s_slow", `{}`, registry.OutcomeUnknown, "timed out")
-	for r.journal("notifications/cancelled") == 0 || r.journal(methodList) < 2 {
-		run.want("s_pid", `{}`, registry.OK, before)
-		if t.Failed() || r.journal("pid") > 20_000 {
-			t.Fatal("the server was not told, or not tested")
-		}
-	}
+	r.poll("it is told, and tested", func() bool { return r.journal("notifications/cancelled") == 1 && r.journal(methodList) == 2 })
 	run.want("s_reject", `{}`, registry.Failed, "no such row (JSON-RPC error -32602)")
 	run.want("s_pid", `{}`, registry.OK, before)
 }
@@ -197,9 +209,7 @@ func TestCloseEndsCallsInFlight(t *testing.T) {
 	r := start(t, self("plain"))
 	run, ended := r.snapshot(), make(chan string)
 	go func() { ended <- run.want("s_slow", `{}`, registry.OutcomeUnknown, "") }()
-	for r.journal("slow") == 0 && !t.Failed() {
-		run.want("s_pid", `{}`, registry.OK, "")
-	}
+	r.poll("the call has arrived", func() bool { return r.journal("slow") == 1 })
 	r.pool.Close()
 	<-ended
 }

@@ -5,16 +5,15 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
 
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 	"github.com/tidwall/gjson"
-
-	"toolchat/internal/tools/remote"
 )
 
 const (
@@ -42,8 +41,9 @@ type exchange struct {
 	method string
 	// forwarded goes with this request and its cancellation, and no other.
 	forwarded http.Header
-	// emptyCursor asks for the page whose cursor is "", which the SDK cannot.
-	emptyCursor bool
+	// cursor takes the place of the page's number, which is all that the SDK gets:
+	// it cannot send "", and it keeps an entry for each cursor that it has seen.
+	cursor jsontext.Value
 
 	written  bool
 	writeErr error
@@ -51,6 +51,13 @@ type exchange struct {
 }
 
 type exchangeKey struct{}
+
+func (e *exchange) identify(ctx context.Context) context.Context {
+	if e.method != methodCall {
+		return ctx
+	}
+	return forCall(ctx, e.forwarded)
+}
 
 // do runs request, which calls the SDK, and returns the server's result or one
 // of the errors in failure.go.
@@ -72,6 +79,9 @@ func (s *session) do(ctx context.Context, e *exchange, request func(context.Cont
 func (s *session) unanswered(ctx context.Context, e *exchange, err error) error {
 	if refused, ok := errors.AsType[*refusal](e.writeErr); ok {
 		return refused
+	}
+	if errors.Is(e.writeErr, &jsonrpc.Error{Code: sdk.CodeHeaderMismatch}) {
+		return &refusal{status: http.StatusBadRequest, words: "the call's headers do not match its arguments"}
 	}
 	_, outOfPatience := errors.AsType[*failure](context.Cause(ctx))
 	if failed, ok := errors.AsType[*failure](e.writeErr); ok && !outOfPatience {
@@ -101,7 +111,7 @@ func (w *wire) Write(ctx context.Context, message jsonrpc.Message) error {
 		if !w.needsCancellation(e) {
 			return nil
 		}
-		ctx = remote.WithForwarded(ctx, e.forwarded)
+		ctx = e.identify(ctx)
 	case e != nil && request.Method == e.method:
 		return w.send(ctx, request, e)
 	case request.Method == methodList:
@@ -118,16 +128,27 @@ func (w *wire) needsCancellation(e *exchange) bool {
 }
 
 func (w *wire) send(ctx context.Context, request *jsonrpc.Request, e *exchange) error {
-	if e.emptyCursor {
-		// The params are an object with at least the revision's _meta.
-		request.Params = slices.Concat([]byte(`{"cursor":"",`), request.Params[1:])
+	if len(e.cursor) > 0 {
+		var err error
+		if request.Params, err = withCursor(request.Params, e.cursor); err != nil {
+			return err
+		}
 	}
 	w.waiting.Store(request.ID, e)
 	context.AfterFunc(ctx, func() { w.waiting.Delete(request.ID) })
 	e.reply.Store(nil)
 	e.written = true
-	e.writeErr = w.write(remote.WithForwarded(ctx, e.forwarded), request)
+	e.writeErr = w.write(e.identify(ctx), request)
 	return e.writeErr
+}
+
+func withCursor(params []byte, cursor jsontext.Value) ([]byte, error) {
+	members := map[string]jsontext.Value{}
+	if err := json.Unmarshal(params, &members); err != nil {
+		return nil, err
+	}
+	members["cursor"] = cursor
+	return json.Marshal(members)
 }
 
 func (w *wire) write(ctx context.Context, message jsonrpc.Message) error {
