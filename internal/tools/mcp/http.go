@@ -49,6 +49,8 @@ func (e *endpoint) openStream(ctx context.Context, sessionID string) (*http.Resp
 	if err != nil {
 		return nil, err
 	}
+	// This request ends by cancellation, which must not hit a connection that has gone on to a call.
+	request.Close = true
 	request.Header.Set("Accept", "text/event-stream")
 	if sessionID != "" {
 		request.Header.Set(headerSession, sessionID)

@@ -8,6 +8,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+
 	"toolchat/internal/registry"
 )
 
@@ -218,8 +220,16 @@ func FuzzMessageIn(f *testing.F) {
 	f.Add(`working...{"jsonrpc":"2.0","id":1,"result":{"content":[]}}`)
 	f.Add(`{"jsonrpc":"2.0","method":"ping","id":"a"}`)
 	f.Fuzz(func(t *testing.T, line string) {
-		if message := messageIn([]byte(line)); message != nil && !strings.Contains(line, "{") {
-			t.Errorf("found %v", message)
+		message := messageIn([]byte(line))
+		if message == nil {
+			return
+		}
+		encoded, err := jsonrpc.EncodeMessage(message)
+		if err != nil || messageIn(encoded) == nil {
+			t.Errorf("%s is no message: %v", encoded, err)
+		}
+		if _, isRequest := messageIn(append([]byte("received "), encoded...)).(*jsonrpc.Request); isRequest {
+			t.Errorf("a log line with %s would be answered", encoded)
 		}
 	})
 }
