@@ -20,7 +20,7 @@ const (
 	maxDigits = 10_000
 	maxBits   = 33_220
 	// maxWork bounds the time for one expression. A unit is about one multiplication of machine words.
-	maxWork = 60_000_000
+	maxWork = 200_000_000
 
 	maxPrecision = 4096
 )

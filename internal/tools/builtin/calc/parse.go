@@ -235,7 +235,7 @@ func (s *speller) operator(symbol string) error {
 	case s.afterValue && symbol == "^" && s.out.Len() == s.raisedEnd:
 		return errRaised
 	case s.afterValue:
-		s.groups[s.depth].grabbing = strings.Contains("/%^", symbol)
+		s.groups[s.depth].grabbing = startsWith(symbol, "/%^")
 	case symbol != "+" && symbol != "-":
 		return refuse("a number is missing before %s", symbol)
 	}
