@@ -81,7 +81,7 @@ func (b *requestBody) spread(in *inputs, body *remote.Body) error {
 	}
 	body.Optional = !b.required && slices.ContainsFunc(fields, func(f input) bool { return f.required })
 	for _, field := range fields {
-		// Only a Swagger 2 form gets here with a name that is taken.
+		// A Swagger 2 form has no schema that could be one argument, so its fields give way.
 		if name := in.freeName(field.name, "form"); name != field.name {
 			if body.Names == nil {
 				body.Names = map[string]string{}

@@ -3,6 +3,7 @@ package openapi
 import (
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/tidwall/gjson"
@@ -32,7 +33,7 @@ func (w *writer) constraints(o *object, s shape, types []string) {
 		w.put(o, "multipleOf", step.Raw)
 	}
 	for _, keyword := range counts {
-		if count := s.first(keyword).text(); count != "" && isCount.MatchString(count) {
+		if count := strictest(keyword, s.each(keyword)); count != "" && isCount.MatchString(count) {
 			w.put(o, keyword, count)
 		}
 	}
@@ -44,34 +45,54 @@ func (w *writer) constraints(o *object, s shape, types []string) {
 	}
 }
 
-// bound also reads the older form, in which exclusive is a flag on inclusive.
+// bound writes the strictest limit on one side. In the older form, exclusive is a flag on inclusive.
 func (w *writer) bound(o *object, s shape, inclusive, exclusive string) {
-	limit, strict := s.first(inclusive).value(), s.first(exclusive).value()
-	if strict.Type == gjson.True {
-		limit, strict = gjson.Result{}, limit
+	limits := map[string][]*node{}
+	for _, n := range s {
+		if n.get(exclusive).isTrue() {
+			limits[exclusive] = append(limits[exclusive], n.get(inclusive))
+		} else {
+			limits[exclusive] = append(limits[exclusive], n.get(exclusive))
+			limits[inclusive] = append(limits[inclusive], n.get(inclusive))
+		}
 	}
-	if limit.Type == gjson.Number {
-		w.put(o, inclusive, limit.Raw)
-	}
-	if strict.Type == gjson.Number {
-		w.put(o, exclusive, strict.Raw)
+	for _, keyword := range []string{inclusive, exclusive} {
+		if limit := strictest(keyword, limits[keyword]); limit != "" {
+			w.put(o, keyword, limit)
+		}
 	}
 }
 
-func (w *writer) enum(o *object, s shape, types []string) {
-	var values []string
-	if constant := s.first("const"); constant != nil {
-		values = []string{asType(constant.json, types)}
-	} else {
-		for _, value := range s.first("enum").value().Array() {
-			if slices.Contains(types, "array") && !value.IsArray() {
-				return // It was meant for the items.
-			}
-			values = append(values, asType(value, types))
+// strictest returns the largest minimum or the smallest maximum, or "".
+func strictest(keyword string, limits []*node) string {
+	var best gjson.Result
+	for _, n := range limits {
+		if limit := n.value(); limit.Type == gjson.Number &&
+			(!best.Exists() || limit.Num > best.Num == strings.Contains(strings.ToLower(keyword), "min")) {
+			best = limit
 		}
 	}
-	if len(values) == 0 {
+	return best.Raw
+}
+
+// enum writes the shortest list, since a schema that extends another narrows it.
+func (w *writer) enum(o *object, s shape, types []string) {
+	var shortest []gjson.Result
+	for _, enum := range s.each("enum") {
+		if values := enum.json.Array(); len(shortest) == 0 || len(values) < len(shortest) {
+			shortest = values
+		}
+	}
+	if constant := s.first("const"); constant != nil {
+		shortest = []gjson.Result{constant.json}
+	}
+	// On a list, simple values were meant for its items.
+	if len(shortest) == 0 || slices.Equal(types[:min(len(types), 1)], []string{"array"}) && !shortest[0].IsArray() {
 		return
+	}
+	var values []string
+	for _, value := range shortest {
+		values = append(values, asType(value, types))
 	}
 	if s.isNullable() {
 		values = append(values, "null")

@@ -2,7 +2,6 @@ package openapi
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"regexp"
 	"strconv"
@@ -68,30 +67,30 @@ func (in *inputs) freeName(wanted, prefix string) string {
 	return chat.HashedName(legal, wanted+strconv.Itoa(len(in.list)))
 }
 
-// details are tried in turn until a tool's schema fits.
-var details = []detail{
-	{depth: fullDepth, describedDepth: fullDepth}, {depth: fullDepth, describedDepth: 2}, {depth: fullDepth, describedDepth: 1},
-	{depth: 6, describedDepth: 1}, {depth: 4, describedDepth: 1}, {depth: 3, describedDepth: 1}, {depth: 2, describedDepth: 1},
-	{depth: 1, describedDepth: 1}, {depth: 1, terse: true},
-}
-
-// compile returns the tool's schema in as much detail as fits. It is closed, so
-// that a model can send nothing that the document does not offer it.
+// compile returns the tool's schema in as much detail as fits; its largest
+// arguments lose theirs first. It is closed, so that a model can send nothing
+// that the document does not offer it.
 func (in *inputs) compile(patterns map[string]bool) (*schema.Schema, error) {
-	for _, detail := range details {
-		w := newWriter(detail, patterns)
+	for share := maxSchemaBytes; share > 0; share /= 2 {
+		w := newWriter(patterns)
 		root := object{}
 		root.set("type", `"object"`)
-		w.properties(&root, in.list, 0)
+		size := 0
+		w.properties(&root, in.list, func(i input) string {
+			if size > maxSchemaBytes {
+				return ""
+			}
+			written := w.argument(i, share)
+			size += len(written)
+			return written
+		})
+		if w.err != nil {
+			return nil, w.err
+		}
 		root.setIfAny("dependentRequired", in.bodyRequirements())
 		root.set("additionalProperties", "false")
 		root.setIfAny("$defs", w.definitions)
-		source := root.String()
-		switch {
-		case errors.Is(w.err, errNoRoom), w.err == nil && len(source) > maxSchemaBytes:
-		case w.err != nil:
-			return nil, w.err
-		default:
+		if source := root.String(); len(source) <= maxSchemaBytes {
 			return schema.CompileParameters(jsontext.Value(source))
 		}
 	}
@@ -106,10 +105,15 @@ func (in *inputs) bodyRequirements() object {
 			required = append(required, chat.Quote(i.name))
 		}
 	}
+	// Each field needs the first required one, and that one the others.
 	var requirements object
 	for _, i := range in.list {
-		if i.inOptionalBody && (len(required) > 1 || !i.required) {
-			requirements.set(i.name, list(required))
+		switch {
+		case !i.inOptionalBody:
+		case chat.Quote(i.name) != required[0]:
+			requirements.set(i.name, list(required[:1]))
+		case len(required) > 1:
+			requirements.set(i.name, list(required[1:]))
 		}
 	}
 	return requirements

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"iter"
 	"net/url"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -118,12 +117,13 @@ func (n *node) target() (*node, error) {
 
 // resolve follows $refs to their end.
 func (n *node) resolve() (*node, error) {
-	for seen := []*node{}; !slices.Contains(seen, n); {
+	const maxHops = 100
+	for range maxHops {
 		target, err := n.target()
 		if target == nil {
 			return n, err
 		}
-		seen, n = append(seen, n), target
+		n = target
 	}
 	return nil, fmt.Errorf("$ref %q leads back to itself", chat.Excerpt(n.get("$ref").text()))
 }

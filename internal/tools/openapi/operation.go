@@ -103,6 +103,11 @@ func (s *source) tool(o *operation) (registry.Tool, error) {
 		return registry.Tool{}, err
 	}
 	endpoint := &remote.Endpoint{Upstream: s.upstream, Method: o.method, URL: template, Params: map[string]remote.Param{}}
+	for credential := range s.credentials {
+		if credential.in == remote.InQuery {
+			endpoint.Credentials = append(endpoint.Credentials, credential.name)
+		}
+	}
 	declared, err := parametersOf(o, template)
 	if err != nil {
 		return registry.Tool{}, err

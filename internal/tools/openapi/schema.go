@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"path"
 	"slices"
 	"strconv"
@@ -31,6 +32,13 @@ type detail struct {
 	terse bool
 }
 
+// details are tried in turn until an argument fits.
+var details = []detail{
+	{depth: fullDepth, describedDepth: fullDepth}, {depth: fullDepth, describedDepth: 2}, {depth: fullDepth, describedDepth: 1},
+	{depth: 6, describedDepth: 1}, {depth: 4, describedDepth: 1}, {depth: 3, describedDepth: 1}, {depth: 2, describedDepth: 1},
+	{depth: 1, describedDepth: 1}, {depth: 1}, {depth: 1, terse: true},
+}
+
 // writer turns a document's schemas into one self-contained JSON Schema. It
 // writes each $ref out in place, which all providers understand, and keeps
 // $defs for schemas that contain themselves.
@@ -46,8 +54,23 @@ type writer struct {
 	definitions object
 }
 
-func newWriter(d detail, patterns map[string]bool) *writer {
-	return &writer{detail: d, patterns: patterns, room: maxSchemaBytes, open: map[string]bool{}, names: map[string]string{}}
+func newWriter(patterns map[string]bool) *writer {
+	return &writer{patterns: patterns, open: map[string]bool{}, names: map[string]string{}}
+}
+
+// argument writes a tool's argument in the most detail that fits in about share bytes.
+func (w *writer) argument(i input, share int) (written string) {
+	names, definitions := w.names, w.definitions
+	for _, w.detail = range details {
+		w.names, w.definitions, w.room, w.err = maps.Clone(names), slices.Clip(definitions), share, nil
+		if w.terse {
+			w.room = maxSchemaBytes
+		}
+		if written = w.value(i, 1); !errors.Is(w.err, errNoRoom) {
+			break
+		}
+	}
+	return written
 }
 
 func (w *writer) spend(bytes int) {
@@ -57,7 +80,7 @@ func (w *writer) spend(bytes int) {
 }
 
 func (w *writer) put(o *object, keyword, value string) {
-	w.spend(len(keyword) + len(value))
+	w.spend(len(keyword) + len(value) + len(`"":,`))
 	o.set(keyword, value)
 }
 
@@ -163,7 +186,10 @@ func (w *writer) members(o *object, s shape, level int) {
 	}
 	fields, err := s.fields()
 	if w.err = err; len(fields) > 0 {
-		w.properties(o, fields, level)
+		w.properties(o, fields, func(f input) string {
+			w.spend(len(f.name) + len(`"":{},`))
+			return w.value(f, level+1)
+		})
 	}
 	switch others := s.first("additionalProperties"); {
 	case s.first("patternProperties") != nil:
@@ -174,21 +200,21 @@ func (w *writer) members(o *object, s shape, level int) {
 	}
 }
 
-func (w *writer) properties(o *object, fields []input, level int) {
+func (w *writer) properties(o *object, fields []input, write func(input) string) {
 	var properties object
 	var required []string
 	for _, f := range fields {
-		if w.spend(len(f.name)); w.err != nil {
+		if w.err != nil {
 			return
 		}
-		properties.set(f.name, w.value(f, level+1))
+		properties.set(f.name, write(f))
 		if f.required && !f.inOptionalBody {
 			required = append(required, chat.Quote(f.name))
 		}
 	}
 	o.set("properties", properties.String())
 	if len(required) > 0 {
-		w.put(o, "required", list(required))
+		o.set("required", list(required))
 	}
 }
 
@@ -209,7 +235,7 @@ func (w *writer) alternatives(o *object, s, applied shape, level int) {
 				branches = nil
 				break
 			}
-			w.describe(&branch, prose(branchShape.first("description")), level+1)
+			w.describe(&branch, strings.TrimSpace(s.discriminate(alternative)+prose(branchShape.first("description"))), level+1)
 			branches = append(branches, branch.String())
 		}
 		if len(branches) > 0 && s.isNullable() {

@@ -1,6 +1,8 @@
 package openapi
 
 import (
+	"fmt"
+	"path"
 	"slices"
 	"strings"
 
@@ -9,9 +11,11 @@ import (
 
 // shape is the schemas that all apply to one value: a schema, what its $ref
 // points at, and the members of its allOf. They are read as one schema, in which
-// the first to have a keyword wins. That is what authors mean by allOf, and
-// easier for a model.
+// properties add up and the strictest limit holds. That is what authors mean by
+// allOf, and easier for a model.
 type shape []*node
+
+const maxShape = 1000
 
 // shapeOf leaves out the schemas that have been applied to the value already,
 // which ends cycles such as a Pet that is one of Cat and Dog, which extend Pet.
@@ -25,6 +29,9 @@ func shapeOf(schemas []*node, applied shape) (shape, error) {
 	add = func(n *node) error {
 		if !n.value().IsObject() || seen[n] {
 			return nil
+		}
+		if len(s) == maxShape {
+			return fmt.Errorf("a schema is put together from more than %d others", maxShape)
 		}
 		s, seen[n] = append(s, n), true
 		target, err := n.target()
@@ -97,6 +104,23 @@ func (s shape) isFile() bool {
 }
 
 func (s shape) alternatives() []*node { return slices.Concat(s.each("oneOf"), s.each("anyOf")) }
+
+// discriminate says which value selects one of the alternatives, if a property does that.
+func (s shape) discriminate(alternative *node) string {
+	discriminator, ref := s.first("discriminator"), alternative.get("$ref").text()
+	property := discriminator.get("propertyName").text()
+	if property == "" || ref == "" {
+		return ""
+	}
+	value := path.Base(ref)
+	for key, target := range discriminator.get("mapping").all() {
+		if target.text() == ref || target.text() == value {
+			value = key
+			break
+		}
+	}
+	return fmt.Sprintf("With %s %q. ", property, value)
+}
 
 // isClosed reports whether an object may have only the properties that are listed.
 func (s shape) isClosed() bool {

@@ -73,7 +73,7 @@ func (b *Body) encode(arguments []argument) (body []byte, contentType string, er
 		case a.name:
 			value = a.value
 		default:
-			return nil, "", errUnknownArgument(a.name)
+			return nil, "", fmt.Errorf("it has no argument %q; leave that out", chat.Excerpt(a.name))
 		}
 	}
 	if b.Argument == "" && (len(members) > 0 || !b.Optional) {
@@ -87,47 +87,62 @@ func (b *Body) encode(arguments []argument) (body []byte, contentType string, er
 	case format == Text || !value.IsObject():
 		return []byte(scalar(value)), b.ContentType, nil
 	case format == Multipart:
-		return encodeMultipart(b.fields(value, format))
+		return b.multipart(value)
 	default:
-		return []byte(strings.Join(encodeFields(b.fields(value, format)), "&")), b.ContentType, nil
+		body, err = b.form(value)
+		return body, b.ContentType, err
 	}
 }
 
-func (b *Body) fields(object gjson.Result, format Format) []field {
-	var fields []field
-	for key, value := range object.ForEach {
-		style, chosen := b.Styles[key.Str]
-		if !chosen {
-			style.Name = Plain
-			if format == Form && (value.IsObject() || value.Get("0").Type == gjson.JSON) {
-				style.Name = DeepObject
-			}
-		}
-		fields = append(fields, style.fields(key.Str, value)...)
-	}
-	return fields
+func (b *Body) form(object gjson.Result) ([]byte, error) {
+	var body []byte
+	err := b.fields(object, func(f field) error {
+		body = append(append(body, '&'), f.encode()...)
+		return checkFormSize(len(body))
+	})
+	return bytes.TrimPrefix(body, []byte("&")), err
 }
 
-func encodeFields(fields []field) []string {
-	pairs := make([]string, len(fields))
-	for i, f := range fields {
-		pairs[i] = f.encode()
-	}
-	return pairs
-}
-
-func encodeMultipart(fields []field) (body []byte, contentType string, err error) {
+func (b *Body) multipart(object gjson.Result) (body []byte, contentType string, err error) {
 	var buffer bytes.Buffer
 	writer := multipart.NewWriter(&buffer)
-	for _, f := range fields {
-		if err := writer.WriteField(f.name, f.style.join(f.parts, verbatim)); err != nil {
-			return nil, "", err
-		}
-	}
-	err = writer.Close()
+	err = b.fields(object, func(f field) error {
+		return cmp.Or(writer.WriteField(f.name, f.style.join(f.parts, verbatim)), checkFormSize(buffer.Len()))
+	})
+	err = cmp.Or(err, writer.Close())
 	return buffer.Bytes(), writer.FormDataContentType(), err
 }
 
-func errUnknownArgument(name string) error {
-	return fmt.Errorf("it has no argument %q; leave that out", chat.Excerpt(name))
+// checkFormSize is needed because a form repeats a name for each value under it.
+func checkFormSize(size int) error {
+	const maxFormBytes = 64 << 20
+	if size > maxFormBytes {
+		return fmt.Errorf("the arguments make a form of more than %d MiB; send less", maxFormBytes>>20)
+	}
+	return nil
+}
+
+func (b *Body) fields(object gjson.Result, add func(field) error) error {
+	names := map[string]bool{}
+	for name := range chat.Members(object.Raw) {
+		names[foldName(name)] = true
+	}
+	nests := FormatOf(b.ContentType) == Form
+	for key, value := range object.ForEach {
+		// A server would merge user[] into user, which may be an injected argument.
+		if outer, _, isPart := strings.Cut(foldName(key.Str), "["); isPart && names[outer] {
+			return errAlreadySet(key.Str)
+		}
+		style, chosen := b.Styles[key.Str]
+		if !chosen {
+			style.Name = Plain
+			if nests && (value.IsObject() || value.Get("0").Type == gjson.JSON) {
+				style.Name = DeepObject
+			}
+		}
+		if err := style.fields(key.Str, value, add); err != nil {
+			return err
+		}
+	}
+	return nil
 }

@@ -64,7 +64,7 @@ func (a Auth) Upstream(base http.RoundTripper) *Upstream {
 	u := &Upstream{base: base, fixed: http.Header{}, forwarded: a.ForwardHeaders}
 	for name, value := range a.Headers {
 		u.fixed.Set(name, strings.TrimSpace(value))
-		u.secrets = append(u.secrets, fixedSecrets(name, strings.TrimSpace(value))...)
+		u.secrets = append(u.secrets, headerSecrets(name, strings.TrimSpace(value))...)
 	}
 	if a.OAuth2 != nil {
 		u.tokens = newTokens(a.OAuth2, base)

@@ -2,11 +2,13 @@ package remote
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"net/http"
 	"slices"
+	"strings"
 
 	"github.com/tidwall/gjson"
 	"golang.org/x/net/http/httpguts"
@@ -15,7 +17,13 @@ import (
 	"toolchat/internal/registry"
 )
 
-const idempotencyKey = "Idempotency-Key"
+const (
+	idempotencyKey = "Idempotency-Key"
+	// maxURLBytes is what Go's servers take, and more than most others do.
+	maxURLBytes = 1 << 20
+)
+
+var errLongURL = fmt.Errorf("the arguments make a URL of more than %d MiB; send less", maxURLBytes>>20)
 
 // Endpoint says how a call's arguments become one HTTP request.
 type Endpoint struct {
@@ -24,6 +32,8 @@ type Endpoint struct {
 	URL      *Template
 	// Params has the arguments that go outside the body, by the arguments' names.
 	Params map[string]Param
+	// Credentials names query parameters that no argument may set, even if the URL does not.
+	Credentials []string
 	// Body takes the other arguments. If it is nil, they go to the query.
 	Body *Body
 }
@@ -63,7 +73,7 @@ func (e *Endpoint) Run(ctx context.Context, call registry.Call) (string, error) 
 	if err != nil {
 		return "", err
 	}
-	effect := e.Effect()
+	effect := cmp.Or(call.Effect, e.Effect())
 	send := e.Upstream.Client.Do
 	if effect == registry.Write {
 		send = e.Upstream.sendOnce
@@ -74,13 +84,13 @@ func (e *Endpoint) Run(ctx context.Context, call registry.Call) (string, error) 
 	}
 	defer response.Body.Close()
 	secrets := append(e.Upstream.secretsWith(call.Header), e.URL.secrets...)
-	return reply{response, effect, secrets}.text()
+	return reply{response, effect, secrets, e.URL.pathSecrets}.text()
 }
 
 // draft collects the parts of a request.
 type draft struct {
 	placeholders map[string]string
-	query        []string
+	query        []byte
 	header       http.Header
 	cookies      []string
 	body         []argument
@@ -93,9 +103,12 @@ func (e *Endpoint) request(ctx context.Context, call registry.Call) (*http.Reque
 			return nil, err
 		}
 	}
-	address, err := e.URL.expand(d.placeholders, d.query)
+	address, err := e.URL.expand(d.placeholders, strings.TrimPrefix(string(d.query), "&"))
 	if err != nil {
 		return nil, err
+	}
+	if len(address) > maxURLBytes {
+		return nil, errLongURL
 	}
 	var body []byte
 	if e.Body != nil {
@@ -109,7 +122,7 @@ func (e *Endpoint) request(ctx context.Context, call registry.Call) (*http.Reque
 	if err != nil {
 		return nil, errors.New("the arguments make no valid URL") // The error would quote it.
 	}
-	setIfAny(d.header, "Cookie", join(d.cookies, "; ", verbatim))
+	setIfAny(d.header, "Cookie", strings.Join(d.cookies, "; "))
 	setIfAny(d.header, idempotencyKey, call.IdempotencyKey)
 	d.header.Set("Accept", "application/json, */*;q=0.8")
 	request.Header = d.header
@@ -146,27 +159,36 @@ func (e *Endpoint) place(d *draft, a argument) error {
 	return nil
 }
 
-// addQuery refuses a name of the model's making that would overwrite a value in
-// the URL or another argument, which may be an injected one.
 func (e *Endpoint) addQuery(d *draft, a argument, param Param) error {
-	fields := param.Style.fields(param.Name, a.value)
-	overwrites := func(f field) bool {
-		if e.URL.Fixes(f.name) {
-			return true
+	return param.Style.fields(param.Name, a.value, func(f field) error {
+		isCredential := slices.ContainsFunc(e.Credentials, func(name string) bool { return overlaps(name, f.name) })
+		if isCredential || e.URL.Fixes(f.name) || e.belongsToAnother(f.name, a.name) {
+			return errAlreadySet(f.name)
 		}
-		if param.In != "" && overlaps(f.name, param.Name) {
-			return false
+		d.query = append(append(d.query, '&'), f.encode()...)
+		if len(d.query) > maxURLBytes {
+			return errLongURL
 		}
-		for name, other := range e.Params {
-			if name != a.name && (other.In == InQuery || other.In == InPath) && overlaps(f.name, other.Name) {
-				return true
-			}
-		}
+		return nil
+	})
+}
+
+// belongsToAnother reports whether a query name that the model made up, as an
+// argument or as a member of one, could overwrite another argument. That one may
+// be injected.
+func (e *Endpoint) belongsToAnother(name, argument string) bool {
+	own, declared := e.Params[argument]
+	if declared && name == own.Name {
 		return false
 	}
-	if at := slices.IndexFunc(fields, overwrites); at >= 0 {
-		return fmt.Errorf("%q is already set in the request and cannot be set again; leave it out", chat.Excerpt(fields[at].name))
+	for otherArgument, other := range e.Params {
+		if otherArgument != argument && (other.In == InQuery || !declared) && overlaps(name, other.Name) {
+			return true
+		}
 	}
-	d.query = append(d.query, encodeFields(fields)...)
-	return nil
+	return false
+}
+
+func errAlreadySet(name string) error {
+	return fmt.Errorf("%q would overwrite another value in the request; leave it out", chat.Excerpt(name))
 }

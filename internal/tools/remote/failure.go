@@ -29,9 +29,9 @@ func Failure(err error) error {
 		reason = noToken.Error()
 	}
 	if delivery, ok := errors.AsType[*deliveryError](err); ok && delivery.unsent {
-		return registry.NotSent(errors.New("the request was not sent: " + reason + "."))
+		return registry.NotSent(errors.New("the request was not sent: " + reason))
 	}
-	return registry.Unconfirmed(errors.New("the service did not answer: " + reason + "."))
+	return registry.Unconfirmed(errors.New("the service did not answer: " + reason))
 }
 
 // cause picks its words itself, because Go's errors quote URLs and replies.

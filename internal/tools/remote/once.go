@@ -30,7 +30,7 @@ type onceTransport struct{ base http.RoundTripper }
 func (t onceTransport) RoundTrip(request *http.Request) (*http.Response, error) {
 	ctx, abort := context.WithCancelCause(request.Context())
 	var written atomic.Bool
-	return t.base.RoundTrip(request.WithContext(httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{
+	response, err := t.base.RoundTrip(request.WithContext(httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{
 		WroteHeaderField: func(string, []string) { written.Store(true) },
 		GotConn: func(got httptrace.GotConnInfo) {
 			if !written.Load() {
@@ -43,4 +43,8 @@ func (t onceTransport) RoundTrip(request *http.Request) (*http.Response, error) 
 			}
 		},
 	})))
+	if err != nil && errors.Is(context.Cause(ctx), errNotResent) {
+		err = errNotResent
+	}
+	return response, err
 }

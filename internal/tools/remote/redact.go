@@ -17,14 +17,20 @@ const (
 	redacted = "[redacted]"
 	// Shorter values turn up in results by chance, and replacing them would garble those.
 	minSecretBytes = 6
-	// A value this long is taken for a secret whatever its name.
-	opaqueBytes = 16
+	// A header's value this long is taken for a secret whatever its name.
+	longHeaderBytes = 12
 )
 
 var (
-	secretName   = regexp.MustCompile(`(?i)auth|key|token|secret|cookie|pass|pwd|session|sig|credential|jwt|appid`)
-	harmlessName = regexp.MustCompile(`(?i)^(accept.*|content-.*|user-agent|host|origin|referer|prefer|cache-control|.*version)$`)
-	opaqueValue  = regexp.MustCompile(`^[^\s,]*[0-9][^\s,]*$`)
+	secretName   = regexp.MustCompile(`(?i)(auth(orization|entication)?|key|token|secret|pass(word|wd)?|pwd|session(id)?|sig(nature)?|credentials?|jwt|appid|cookie)($|[^a-z])`)
+	harmlessName = regexp.MustCompile(`(?i)^(accept.*|content-.*|user-agent|host|origin|referer|prefer|cache-control|x-requested-with|.*version|(sort|order|project|space).?key)$`)
+	opaqueText   = regexp.MustCompile(`^[\w+/=.:~-]{20,}$`)
+	mixedText    = regexp.MustCompile(`(?i)[a-z][0-9].*[a-z][0-9].*[a-z]`)
+	// jsonDialects are the escapes that the JSON encoders of PHP, Go, .NET and Gson add.
+	jsonDialects = []*strings.Replacer{
+		strings.NewReplacer("/", `\/`), strings.NewReplacer("&", `\u0026`, "<", `\u003c`, ">", `\u003e`),
+		strings.NewReplacer("+", `\u002B`, "&", `\u0026`), strings.NewReplacer("=", `\u003d`, "&", `\u0026`),
+	}
 )
 
 // Redact replaces the credentials that a service has echoed in text: the
@@ -52,7 +58,10 @@ func redact(text string, secrets []string) string {
 		if len(secret) >= minSecretBytes {
 			quoted := chat.Quote(secret)
 			inJSON := quoted[1 : len(quoted)-1]
-			spellings = append(spellings, secret, inJSON, strings.ReplaceAll(inJSON, "/", `\/`), url.QueryEscape(secret), escape(secret), html.EscapeString(secret))
+			spellings = append(spellings, secret, inJSON, url.QueryEscape(secret), escape(secret), html.EscapeString(secret))
+			for _, dialect := range jsonDialects {
+				spellings = append(spellings, dialect.Replace(inJSON))
+			}
 		}
 	}
 	// Longest first, or a secret that holds another would be left half readable.
@@ -63,14 +72,25 @@ func redact(text string, secrets []string) string {
 	return text
 }
 
-// fixedSecrets returns what is secret in a header or query value that the
-// operator wrote. Values such as a version or a format must stay in results.
-func fixedSecrets(name, value string) []string {
-	if secretName.MatchString(name) || len(value) >= opaqueBytes && !harmlessName.MatchString(name) && opaqueValue.MatchString(value) {
+// headerSecrets returns what is secret in a header that the operator wrote.
+// Values such as a version or a format must stay in results.
+func headerSecrets(name, value string) []string {
+	if !harmlessName.MatchString(name) && (secretName.MatchString(name) || len(value) >= longHeaderBytes) {
 		return secretParts(name, value)
 	}
 	return nil
 }
+
+// pairSecrets does the same for a query value or a cookie, which are more often plain words.
+func pairSecrets(name, value string) []string {
+	if !harmlessName.MatchString(name) && (secretName.MatchString(name) || isOpaque(value)) {
+		return []string{value}
+	}
+	return nil
+}
+
+// isOpaque reports whether text looks generated.
+func isOpaque(text string) bool { return opaqueText.MatchString(text) && mixedText.MatchString(text) }
 
 // secretParts returns value and those of its parts that a service may quote alone.
 func secretParts(name, value string) []string {
@@ -78,7 +98,7 @@ func secretParts(name, value string) []string {
 	if strings.EqualFold(name, "Cookie") {
 		cookies, _ := http.ParseCookie(value) // A malformed one is still redacted whole.
 		for _, cookie := range cookies {
-			parts = append(parts, fixedSecrets(cookie.Name, cookie.Value)...)
+			parts = append(parts, pairSecrets(cookie.Name, cookie.Value)...)
 		}
 	} else if scheme, credential, found := strings.Cut(value, " "); found {
 		parts = append(parts, strings.TrimSpace(credential))

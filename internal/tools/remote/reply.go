@@ -9,6 +9,7 @@ import (
 	"mime"
 	"net/http"
 	"regexp"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -51,6 +52,8 @@ type reply struct {
 	*http.Response
 	effect  registry.Effect
 	secrets []string
+	// pathSecrets are only taken out of errors, which like to quote the path.
+	pathSecrets []string
 }
 
 func (r reply) text() (string, error) {
@@ -62,13 +65,13 @@ func (r reply) text() (string, error) {
 	body, err := ReadBody(r.Response, MaxReplyBytes)
 	switch {
 	case errors.Is(err, ErrTooLarge) && r.effect == registry.Read:
-		return "", fmt.Errorf("the reply is larger than %d MiB. Ask for less.", MaxReplyBytes>>20)
+		return "", fmt.Errorf("the reply is larger than %d MiB; ask for less", MaxReplyBytes>>20)
 	case errors.Is(err, ErrTooLarge):
 		// The change was made, and an error would invite the model to make it again.
 		return fmt.Sprintf("%s. The reply is larger than %d MiB and was not read.", status, MaxReplyBytes>>20), nil
 	case err != nil:
 		// A service that streams may send its status before it has done the work.
-		return "", registry.Unconfirmed(fmt.Errorf("the service answered %s, but the reply broke off: %s.", status, cause(err)))
+		return "", registry.Unconfirmed(fmt.Errorf("the service answered %s, but the reply broke off: %s", status, cause(err)))
 	case len(bytes.TrimSpace(body)) == 0 || r.StatusCode == http.StatusSeeOther:
 		return status + r.location(), nil
 	}
@@ -90,7 +93,7 @@ func (r reply) failure() error {
 	} else if text = strings.TrimSpace(text); text != "" {
 		message += ": " + text
 	}
-	err := errors.New(chat.Clip(redact(message, r.secrets), maxErrorTextBytes))
+	err := errors.New(chat.Clip(redact(message, slices.Concat(r.secrets, r.pathSecrets)), maxErrorTextBytes))
 
 	const cloudflareNoReply, cloudflareTimeout = 520, 524
 	switch r.StatusCode {
@@ -115,7 +118,7 @@ func (r reply) location() string {
 	if !SameOrigin(target, r.Request.URL) {
 		return ". Location: on another host"
 	}
-	return ". Location: " + redact(target.EscapedPath(), r.secrets)
+	return ". Location: " + redact(target.EscapedPath(), slices.Concat(r.secrets, r.pathSecrets))
 }
 
 func statusLine(code int) string {

@@ -1,6 +1,7 @@
 package remote
 
 import (
+	"math"
 	"math/big"
 	"strconv"
 	"strings"
@@ -51,33 +52,37 @@ func (s Style) delimiter(encode func(string) string) string {
 	return ","
 }
 
-// fields writes value for a query or a form. A null is left out.
-func (s Style) fields(name string, value gjson.Result) []field {
-	var fields []field
+// fields writes value for a query or a form, until add fails. A null is left out.
+func (s Style) fields(name string, value gjson.Result, add func(field) error) error {
+	nested := s.Name == DeepObject
 	switch {
 	case value.Type == gjson.Null:
+		return nil
 	case s.Name == AsJSON, s.Name == Plain && value.IsObject():
-		fields = []field{{name, []string{value.Raw}, s}}
-	case value.Type == gjson.JSON && s.Name == DeepObject:
-		for key, member := range value.ForEach {
-			if value.IsArray() {
-				key.Str = strconv.Itoa(int(key.Num))
-			}
-			fields = append(fields, s.fields(name+"["+key.Str+"]", member)...)
-		}
-	case value.Type == gjson.JSON && (s.Explode || s.Name == Plain):
-		for key, member := range value.ForEach {
-			if value.IsArray() {
-				key.Str = name
-			}
-			fields = append(fields, Style{Name: Plain}.fields(key.Str, member)...)
-		}
-	default:
+		return add(field{name, []string{value.Raw}, s})
+	case value.Type != gjson.JSON || !nested && !s.Explode && s.Name != Plain:
 		if parts := flatten(value); len(parts) > 0 {
-			fields = []field{{name, parts, s}}
+			return add(field{name, parts, s})
+		}
+		return nil
+	}
+	if !nested {
+		s = Style{Name: Plain}
+	}
+	for key, member := range value.ForEach {
+		switch {
+		case nested && value.IsArray():
+			key.Str = name + "[" + strconv.Itoa(int(key.Num)) + "]"
+		case nested:
+			key.Str = name + "[" + key.Str + "]"
+		case value.IsArray():
+			key.Str = name
+		}
+		if err := s.fields(key.Str, member, add); err != nil {
+			return err
 		}
 	}
-	return fields
+	return nil
 }
 
 // text writes value for a path or a header, with encode applied to the data in it.
@@ -132,7 +137,7 @@ func scalar(value gjson.Result) string {
 		return value.Str
 	}
 	// JSON Schema counts 5.0 and 1e3 as integers, and servers that parse text do not.
-	if value.Type == gjson.Number && strings.ContainsAny(value.Raw, ".eE") {
+	if value.Type == gjson.Number && math.Abs(value.Num) < 1e21 && strings.ContainsAny(value.Raw, ".eE") {
 		if number, ok := new(big.Rat).SetString(value.Raw); ok && number.IsInt() {
 			return number.Num().String()
 		}

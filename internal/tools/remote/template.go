@@ -17,6 +17,8 @@ type Template struct {
 	segments []pattern
 	query    []queryPattern
 	secrets  []string
+	// pathSecrets are segments that look like a webhook's key. They may as well be ids.
+	pathSecrets []string
 }
 
 // pattern alternates escaped text and placeholders' names, and starts and ends with text.
@@ -63,6 +65,9 @@ func ParseTemplate(text string) (*Template, error) {
 			return nil, err
 		}
 		t.segments = append(t.segments, parsed)
+		if len(parsed) == 1 && isOpaque(segment) {
+			t.pathSecrets = append(t.pathSecrets, segment)
+		}
 	}
 	for pair := range strings.SplitSeq(parts[3], "&") {
 		if err := t.addQuery(pair); err != nil {
@@ -86,7 +91,7 @@ func (t *Template) addQuery(pair string) error {
 	value, _ = url.QueryUnescape(value)
 	t.query = append(t.query, queryPattern{name, parsed})
 	if len(parsed) == 1 {
-		t.secrets = append(t.secrets, fixedSecrets(name, value)...)
+		t.secrets = append(t.secrets, pairSecrets(name, value)...)
 	}
 	return nil
 }
@@ -153,7 +158,7 @@ func foldName(name string) string {
 }
 
 // expand fills the placeholders with values and appends query. Both are escaped already.
-func (t *Template) expand(values map[string]string, query []string) (string, error) {
+func (t *Template) expand(values map[string]string, query string) (string, error) {
 	address := t.origin
 	for _, segment := range t.segments {
 		text, err := segment.fill(values)
@@ -174,7 +179,10 @@ func (t *Template) expand(values map[string]string, query []string) (string, err
 			return "", err
 		}
 	}
-	if pairs = append(pairs, query...); len(pairs) > 0 {
+	if query != "" {
+		pairs = append(pairs, query)
+	}
+	if len(pairs) > 0 {
 		address += "?" + strings.Join(pairs, "&")
 	}
 	return address, nil
