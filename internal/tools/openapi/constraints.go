@@ -14,7 +14,7 @@ import (
 
 var (
 	counts  = []string{"minLength", "maxLength", "minItems", "maxItems", "minProperties", "maxProperties"}
-	isCount = regexp.MustCompile(`^(0|[1-9][0-9]{0,8})$`)
+	isCount = regexp.MustCompile(`^(0|[1-9][0-9]{0,8})(\.0+)?$`)
 )
 
 // constraints writes the keywords that hold no schemas. One whose value makes
@@ -29,7 +29,7 @@ func (w *writer) constraints(o *object, s shape, types []string) {
 	}
 	w.bound(o, s, "minimum", "exclusiveMinimum")
 	w.bound(o, s, "maximum", "exclusiveMaximum")
-	if step := s.first("multipleOf").value(); step.Type == gjson.Number && step.Num > 0 {
+	if step := s.first("multipleOf").number(); step.Num > 0 {
 		w.put(o, "multipleOf", step.Raw)
 	}
 	for _, keyword := range counts {
@@ -67,7 +67,7 @@ func (w *writer) bound(o *object, s shape, inclusive, exclusive string) {
 func strictest(keyword string, limits []*node) string {
 	var best gjson.Result
 	for _, n := range limits {
-		if limit := n.value(); limit.Type == gjson.Number &&
+		if limit := n.number(); limit.Exists() &&
 			(!best.Exists() || limit.Num > best.Num == strings.Contains(strings.ToLower(keyword), "min")) {
 			best = limit
 		}

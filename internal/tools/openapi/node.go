@@ -41,6 +41,17 @@ func (n *node) text() string {
 	}
 }
 
+// word returns a name or a keyword, without the spaces that may have slipped in.
+func (n *node) word() string { return strings.TrimSpace(n.text()) }
+
+// number returns a number, also one in quotes, or a Result that does not exist.
+func (n *node) number() gjson.Result {
+	if number := gjson.Parse(n.word()); number.Type == gjson.Number && gjson.Valid(n.word()) {
+		return number
+	}
+	return gjson.Result{}
+}
+
 func (n *node) isTrue() bool { return n.text() == "true" }
 
 // get returns an object's member, or a list's item by its number.
@@ -89,7 +100,7 @@ var pointerEscapes = strings.NewReplacer("~1", "/", "~0", "~")
 
 // target returns what n's $ref points at, or nil if it has none.
 func (n *node) target() (*node, error) {
-	ref := n.get("$ref").text()
+	ref := n.get("$ref").word()
 	if ref == "" {
 		return nil, nil
 	}

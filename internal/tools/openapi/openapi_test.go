@@ -137,6 +137,7 @@ func TestToolsAndSkippedOperations(t *testing.T) {
 		{Name: "shop_upload", Reason: "it uploads a file, and a model can only write text"},
 		{Name: "shop_broken", Reason: `$ref "#/components/parameters/Gone" points at nothing`},
 		{Name: "shop_search", Reason: "it needs a body, which GET cannot have"},
+		{Name: "shop_misspelled", Reason: `the parameter "all" in "url" cannot be sent; check its "name" and "in"`},
 	}
 	if status.State != registry.SourceReady || !slices.Equal(status.Skipped, want) {
 		t.Errorf("got %+v", status)
@@ -149,7 +150,7 @@ func TestToolsAndSkippedOperations(t *testing.T) {
 }
 
 func TestClashingIdsDoNotDependOnOrder(t *testing.T) {
-	paths := []string{`/a: {get: {operationId: list}}`, `/b: {get: {operationId: list}}`, `"/c/{id}": {get: {}}`, `/c/id: {get: {}}`, `/d: {get: {operationId: x/y}}`}
+	paths := []string{`/a: {get: {operationId: list}}`, `/b: {get: {operationId: list}}`, `"/c/{id}": {get: {}}`, `/c/id: {get: {}}`, `/d: {get: {operationId: x/y}}`, `/e: {get: {operationId: 一覧}}`}
 	names := func() []string {
 		tools, _ := load(t, openapi.Config{Spec: write(t, "a.yaml", "openapi: 3.1.0\npaths: {"+strings.Join(paths, ",")+"}"), BaseURL: anywhere})
 		remotetest.NewCaller(t, tools) // It refuses a name that is illegal or repeated.
@@ -159,7 +160,7 @@ func TestClashingIdsDoNotDependOnOrder(t *testing.T) {
 	slices.Reverse(paths)
 	backwards := names()
 	slices.Reverse(backwards)
-	if !slices.Equal(forwards, backwards) || forwards[0] != "shop_list_get_a" || forwards[4] != "shop_x_y" {
+	if !slices.Equal(forwards, backwards) || forwards[0] != "shop_list_get_a" || forwards[4] != "shop_x_y" || forwards[5] != "shop_get_e" {
 		t.Errorf("got %q and %q", forwards, backwards)
 	}
 }

@@ -52,7 +52,7 @@ func (s *source) operations() []*operation {
 				s.skip(o.method+" "+path, err)
 				continue
 			}
-			o.id = cmp.Or(strings.TrimSpace(o.get("operationId").text()), o.route())
+			o.id = cmp.Or(o.get("operationId").word(), o.route())
 			operations = append(operations, o)
 		}
 	}
@@ -66,12 +66,17 @@ func (o *operation) route() string {
 	return strings.TrimSuffix(notInRoute.ReplaceAllString(strings.ToLower(o.method)+"/"+o.path, "_"), "_")
 }
 
+// An id in another script would become a row of underscores.
+var survivesAsName = regexp.MustCompile(`[A-Za-z0-9]`)
+
 // nameAll names the tools. Operations that share an id are told apart by what
 // they are, never by their place in the document.
 func nameAll(source string, operations []*operation) {
 	originals := make([]string, len(operations))
 	for i, o := range operations {
-		originals[i] = o.id
+		if originals[i] = o.id; !survivesAsName.MatchString(o.id) {
+			originals[i] = o.route()
+		}
 	}
 	for _, distinguish := range []func(*operation) string{
 		func(o *operation) string { return strings.TrimSuffix(o.id+"_", o.route()+"_") + o.route() },

@@ -32,7 +32,7 @@ type parameterKey struct {
 }
 
 func parameterAt(n *node) parameter {
-	return parameter{n, remote.Place(strings.ToLower(n.get("in").text())), n.get("name").text()}
+	return parameter{n, remote.Place(strings.ToLower(n.get("in").word())), n.get("name").word()}
 }
 
 func (p parameter) key() parameterKey {
@@ -103,15 +103,12 @@ func (s *source) hides(p parameter, template *remote.Template) bool {
 
 func (s *source) addParameters(in *inputs, endpoint *remote.Endpoint, parameters []parameter) error {
 	for _, p := range parameters {
-		if p.in == inBody || p.in == inForm || s.hides(p, endpoint.URL) {
+		if p.in == inBody || p.in == inForm || p.name == "" || s.hides(p, endpoint.URL) {
 			continue
 		}
 		required := p.in == remote.InPath || p.get("required").isTrue()
 		if !p.canBeSent() {
-			if required {
-				return fmt.Errorf("the parameter %q in %q cannot be sent", chat.Excerpt(p.name), chat.Excerpt(string(p.in)))
-			}
-			continue
+			return fmt.Errorf(`the parameter %q in %q cannot be sent; check its "name" and "in"`, chat.Excerpt(p.name), chat.Excerpt(string(p.in)))
 		}
 		name := in.freeName(p.name, string(p.in))
 		in.add(input{name: name, schemas: []*node{p.schema()}, description: prose(p.get("description")), required: required})
@@ -124,7 +121,7 @@ func (p parameter) canBeSent() bool {
 	if p.in == remote.InHeader || p.in == remote.InCookie {
 		return httpguts.ValidHeaderFieldName(p.name)
 	}
-	return p.name != "" && (p.in == remote.InPath || p.in == remote.InQuery)
+	return p.in == remote.InPath || p.in == remote.InQuery
 }
 
 func (p parameter) schema() *node {

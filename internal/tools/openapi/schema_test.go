@@ -44,7 +44,8 @@ Loop: {$ref: "#/Loop"}`
 		`{properties: {a: {required: true}}, additionalProperties: {}}`:                            `{"properties":{"a":{}},"required":["a"],"additionalProperties":{}}`,
 		`{type: object, required: [a], properties: {a: {readOnly: true}}}`:                         `{"type":"object"}`,
 		`{oneOf: [{$ref: "#/Cat"}], discriminator: {propertyName: kind, mapping: {cat: "#/Cat"}}}`: `{"anyOf":[{"type":"object","description":"With kind \"cat\"."}]}`,
-		`{$ref: "#/Loop"}`: `{}`,
+		`{minimum: "1", maxLength: 12.0}`:                                                          `{"minimum":1,"maxLength":12.0}`,
+		`{$ref: "#/Loop"}`:                                                                         `{}`,
 	} {
 		if got := gjson.GetBytes(toolWith(t, "v: "+written, definitions).Parameters.JSON(), "properties.v").Raw; got != want {
 			t.Errorf("%s\n got %s\nwant %s", written, got, want)

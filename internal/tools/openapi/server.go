@@ -49,7 +49,7 @@ func (s *source) server(o *operation) (string, error) {
 func openAPIServer(levels ...*node) string {
 	for _, level := range levels {
 		if server := level.get("servers").get("0"); server != nil {
-			address := strings.TrimSpace(server.get("url").text())
+			address := server.get("url").word()
 			for name, variable := range server.get("variables").all() {
 				address = strings.ReplaceAll(address, "{"+name+"}", variable.get("default").text())
 			}

@@ -86,6 +86,10 @@ paths:
     get:
       operationId: search
       requestBody: {required: true, content: {application/json: {}}}
+    delete:
+      operationId: misspelled
+      parameters:
+        - {name: all, in: url}
 components:
   securitySchemes:
     header: {type: apiKey, in: header, name: X-API-Key}
