@@ -119,7 +119,7 @@ func declares(tool Tool, argument string) bool {
 func CheckRules(rules []Rule, tools []Tool, latePrefixes []string) error {
 	for i, rule := range rules {
 		err := rule.checkValues()
-		if err == nil && !slices.ContainsFunc(latePrefixes, func(prefix string) bool { return couldMatchPrefix(rule.Match, prefix) }) {
+		if err == nil && !couldMatchLater(rule.Match, latePrefixes) {
 			err = rule.checkMatches(tools)
 		}
 		if err != nil {
@@ -156,15 +156,9 @@ func (r Rule) checkValues() error {
 }
 
 func (r Rule) checkMatches(tools []Tool) error {
-	var matched []Tool
-	names := make([]string, len(tools))
-	for i, tool := range tools {
-		if names[i] = tool.Name; Match(r.Match, tool.Name) && tool.Parameters != nil {
-			matched = append(matched, tool)
-		}
-	}
-	if len(matched) == 0 {
-		return setting.Errorf("match", "%q matches no tool; the tools are: %s", r.Match, listNames(names))
+	matched, err := matching(r.Match, tools)
+	if err != nil {
+		return setting.In(err, "match")
 	}
 	for _, argument := range slices.Sorted(maps.Keys(r.Inject)) {
 		if !slices.ContainsFunc(matched, func(tool Tool) bool { return declares(tool, argument) }) {

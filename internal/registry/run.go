@@ -53,15 +53,23 @@ func (p *Prepared) Run(ctx context.Context, position, calls int) Result {
 	status, text := p.describe(ctx, limited, ended)
 	result := p.result(started, status, text)
 	result.whole = text
-	result.CapAmong(calls)
+	result.capAmong(calls)
 	result.Execution.Attempts = int(attempts.Load())
 	result.Execution.DurationMS = Milliseconds(time.Since(started))
 	result.Panic = ended.panic
 	return result
 }
 
-// CapAmong cuts the text of a result from Run to its share among so many calls.
-func (r *Result) CapAmong(calls int) {
+// Adopt returns the call's result from an earlier Run with the same arguments,
+// which began before the call's id and the number of calls were known.
+func (p *Prepared) Adopt(early Result, calls int) Result {
+	early.Execution.ToolCallID, early.Execution.Repairs = p.execution.ToolCallID, p.execution.Repairs
+	early.capAmong(calls)
+	return early
+}
+
+// capAmong cuts the result's text to its share among so many calls.
+func (r *Result) capAmong(calls int) {
 	const smallestShare = 1 << 10
 	limit := r.Tool.Policy.MaxResultBytes
 	if !r.Tool.Policy.sizeChosen {

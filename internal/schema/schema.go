@@ -21,7 +21,7 @@ type Schema struct {
 	compiled *jsonschema.Schema
 }
 
-const location = "urn:toolchat:schema"
+const location = "toolchat:///schema"
 
 // Compile checks and compiles a schema, of draft 2020-12 unless it names
 // another. It never loads a $ref from a file or the network.

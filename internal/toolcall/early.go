@@ -1,0 +1,85 @@
+package toolcall
+
+import (
+	"context"
+	"slices"
+
+	"toolchat/internal/chat"
+	"toolchat/internal/registry"
+)
+
+// replyStream passes a reply's pieces on, and starts its harmless calls early.
+type replyStream struct {
+	*loop
+	ctx      context.Context
+	step     int
+	toolsOff bool
+}
+
+func (s *replyStream) Text(delta string) {
+	s.Sink.Send(Event{Type: EventText, Step: s.step, Text: delta})
+}
+
+func (s *replyStream) Reasoning(delta string) {
+	s.Sink.Send(Event{Type: EventReasoning, Step: s.step, Text: delta})
+}
+
+func (s *replyStream) Flush() { s.flush() }
+
+// earlyCall is a read that started while the model was still writing.
+type earlyCall struct {
+	name, arguments string
+	cancel          context.CancelFunc
+	result          chan registry.Result
+}
+
+// Call starts call if it is certain to run should the reply end as it stands,
+// and if throwing its result away would do no harm.
+func (s *replyStream) Call(call chat.ToolCall) {
+	if s.toolsOff || s.HandBack || s.ClientFirst && s.Binding.HasClientTools() || len(s.early) >= s.Limits.Calls {
+		return
+	}
+	receipt := call.Receive(false)
+	prepared := s.Binding.Prepare(call, receipt, s.step, &s.Scope)
+	if prepared.Rejected != nil {
+		return
+	}
+	if policy := prepared.Tool.Policy; policy.Effect != registry.Read || policy.NeedsApproval || prepared.LostHeader() != "" {
+		return
+	}
+	ctx, cancel := context.WithCancel(s.ctx)
+	early := &earlyCall{name: call.Name, arguments: call.Arguments, cancel: cancel, result: make(chan registry.Result, 1)}
+	s.early = append(s.early, early)
+	// Its place in the reply is not known yet, so it takes one that no call has.
+	position := -len(s.early)
+	go func() {
+		defer cancel()
+		early.result <- s.execute(ctx, call, prepared, position, 1)
+	}()
+}
+
+// takeEarly returns the early start of this very call, or nil.
+func (l *loop) takeEarly(call chat.ToolCall) *earlyCall {
+	at := slices.IndexFunc(l.early, func(early *earlyCall) bool {
+		return early.name == call.Name && registry.SameArgs([]byte(early.arguments), []byte(call.Arguments))
+	})
+	if at < 0 {
+		return nil
+	}
+	early := l.early[at]
+	l.early = slices.Delete(l.early, at, at+1)
+	return early
+}
+
+// discardEarly stops the early calls that the reply did not bear out.
+func (l *loop) discardEarly() {
+	for _, early := range l.early {
+		early.cancel()
+	}
+	for _, early := range l.early {
+		result := <-early.result
+		result.Execution.Status = registry.Cancelled
+		l.Observer.Executed(l.Task, &result)
+	}
+	l.early = nil
+}
