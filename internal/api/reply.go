@@ -1,0 +1,107 @@
+package api
+
+import (
+	"bytes"
+	"math"
+	"net/http"
+	"strconv"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	"go.uber.org/zap"
+
+	"toolchat/internal/plan"
+	"toolchat/internal/problem"
+	"toolchat/internal/toolcall"
+)
+
+// Messages were checked when they came in, and go out as they came.
+var asReceived = json.JoinOptions(jsontext.PreserveRawStrings(true), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+
+// A client that takes no writeChunk within writeTimeout is dropped.
+const (
+	writeTimeout = 30 * time.Second
+	writeChunk   = 1 << 20
+)
+
+func (x *exchange) reply(status int, value any) { x.replyAs("application/json", status, value) }
+
+func (x *exchange) replyAs(contentType string, status int, value any) {
+	buffer := getBuffer()
+	defer putBuffer(buffer)
+	if err := appendJSON(buffer, value); err != nil {
+		x.fail(err)
+		return
+	}
+	buffer.WriteByte('\n')
+	header := x.Header()
+	header["Content-Type"] = []string{contentType}
+	header["Content-Length"] = []string{strconv.Itoa(buffer.Len())}
+	x.WriteHeader(status)
+	_ = x.send(buffer.Bytes()) // The client has gone, and nobody else needs to know.
+}
+
+func appendJSON(buffer *bytes.Buffer, value any) error {
+	return json.MarshalWrite(buffer, value, asReceived)
+}
+
+// send writes data under a deadline that moves on while the client reads.
+func (x *exchange) send(data []byte) error {
+	for len(data) > 0 {
+		_ = http.NewResponseController(x.ResponseWriter).SetWriteDeadline(time.Now().Add(writeTimeout))
+		n, err := x.Write(data[:min(len(data), writeChunk)])
+		if err != nil {
+			return err
+		}
+		data = data[n:]
+	}
+	return nil
+}
+
+// replyRun answers with the run, or with a problem that holds it if it failed.
+func (x *exchange) replyRun(status int, run *toolcall.Run, request *plan.Request) {
+	if run.Error != nil {
+		x.failWith(run.Error, runOf(run, request))
+	} else {
+		x.reply(status, runOf(run, request))
+	}
+}
+
+func runOf(run *toolcall.Run, request *plan.Request) *Run {
+	return &Run{
+		ID: run.ID, Status: string(run.Status), StopReason: string(run.StopReason), Error: run.Error,
+		Model: run.Model, CreatedAt: run.CreatedAt.UTC().Truncate(time.Millisecond),
+		User: request.User, Conversation: request.Conversation,
+		Output: run.Output, OutputJSON: run.OutputJSON,
+		Messages: run.Messages, Executions: run.Executions, Steps: run.Steps,
+		Pending: run.Pending, Warnings: run.Warnings, Usage: run.Usage,
+	}
+}
+
+// fail is the one place where an error becomes a reply.
+func (x *exchange) fail(err error) {
+	failure := problem.From(err)
+	if failure.Cause != nil && x.request.Context().Err() == nil {
+		x.server.Log.Error("request failed", zap.String("request_id", x.id), zap.String("code", string(failure.Code)), zap.Error(failure.Cause))
+	}
+	x.failWith(failure, nil)
+}
+
+func (x *exchange) failWith(failure *problem.Error, run *Run) {
+	status := failure.Code.Status()
+	// OpenAI's SDKs retry every 5xx unless they are told not to.
+	x.Header().Set("X-Should-Retry", strconv.FormatBool(failure.Retryable))
+	if failure.RetryAfter > 0 {
+		x.Header().Set("Retry-After", strconv.Itoa(int(math.Ceil(failure.RetryAfter.Seconds()))))
+	}
+	if isOpenAIRoute(x.request.URL.Path) {
+		x.reply(openAIErrorOf(failure))
+		return
+	}
+	x.replyAs("application/problem+json", status, &Problem{
+		Type: "about:blank", Title: http.StatusText(status), Status: status,
+		Code: string(failure.Code), Detail: failure.Detail, Field: failure.Field, Retryable: failure.Retryable,
+		RequestID: x.id, RunID: failure.RunID, Run: run,
+	})
+}
