@@ -36,8 +36,8 @@ type Config struct {
 const loadTimeout = 30 * time.Second
 
 // Load reads the document and returns its tools. An operation that cannot be
-// made a tool is listed in the status. An error is a *setting.Error that starts
-// at the source's name.
+// made a tool is listed in the status. A *setting.Error starts at the key
+// within the source's settings.
 func Load(ctx context.Context, name string, config Config, dir string, base http.RoundTripper) ([]registry.Tool, registry.SourceStatus, error) {
 	ctx, cancel := context.WithTimeout(ctx, loadTimeout)
 	defer cancel()
@@ -46,7 +46,7 @@ func Load(ctx context.Context, name string, config Config, dir string, base http
 	if err != nil {
 		s.status.State, s.status.Error = registry.SourceDown, err.Error()
 	}
-	return tools, s.status, setting.In(err, name)
+	return tools, s.status, err
 }
 
 // source is one document while it is being loaded.

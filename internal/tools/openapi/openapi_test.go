@@ -225,22 +225,22 @@ func TestBadSettingsAndDocuments(t *testing.T) {
 	closed := remotetest.NewServer(t, nil)
 	closed.Close()
 	for want, config := range map[string]openapi.Config{
-		"shop.spec: add the document's path":                 {},
-		"shop.spec: open ":                                   {Spec: "gone.yaml"},
-		"shop.spec: write a file's path":                     {Spec: "ftp://shop.test/a.yaml"},
-		"shop.spec: the server answered HTTP 404":            {Spec: missing.URL + "/?key=hunter2"},
-		"shop.spec: the request was not sent":                {Spec: closed.URL + "/?key=hunter2"},
-		"shop.spec: it is empty":                             spec("# nothing"),
-		"shop.spec: it is neither JSON nor YAML: ":           spec("a: 1\nb: [\n"),
-		"shop.spec: this is not an OpenAPI document":         spec("<html></html>"),
-		`shop.spec: the document has version "1.2"`:          spec(`{"swagger": "1.2"}`),
-		"shop.spec: the document has no operations":          spec("openapi: 3.1.0"),
-		"shop.spec: line 1 is nested more than":              spec("a: &a [*a]"),
-		"shop.base_url: the document gives no full address":  {Spec: write(t, "a.yaml", good+"\nservers: [{url: /v1}]")},
-		"shop.base_url: write a full address":                {Spec: "shop.yaml", BaseURL: "shop.test"},
-		"shop.base_url: write the address out":               {Spec: "shop.yaml", BaseURL: anywhere + "/{v}"},
-		"shop.include: no operation matches":                 {Spec: "shop.yaml", Filter: remote.Filter{Include: []string{"typo"}}},
-		"shop.forward_headers.0: write only a header's name": {Spec: "shop.yaml", Auth: remote.Auth{ForwardHeaders: []string{""}}},
+		"spec: add the document's path":                 {},
+		"spec: open ":                                   {Spec: "gone.yaml"},
+		"spec: write a file's path":                     {Spec: "ftp://shop.test/a.yaml"},
+		"spec: the server answered HTTP 404":            {Spec: missing.URL + "/?key=hunter2"},
+		"spec: the request was not sent":                {Spec: closed.URL + "/?key=hunter2"},
+		"spec: it is empty":                             spec("# nothing"),
+		"spec: it is neither JSON nor YAML: ":           spec("a: 1\nb: [\n"),
+		"spec: this is not an OpenAPI document":         spec("<html></html>"),
+		`spec: the document has version "1.2"`:          spec(`{"swagger": "1.2"}`),
+		"spec: the document has no operations":          spec("openapi: 3.1.0"),
+		"spec: line 1 is nested more than":              spec("a: &a [*a]"),
+		"base_url: the document gives no full address":  {Spec: write(t, "a.yaml", good+"\nservers: [{url: /v1}]")},
+		"base_url: write a full address":                {Spec: "shop.yaml", BaseURL: "shop.test"},
+		"base_url: write the address out":               {Spec: "shop.yaml", BaseURL: anywhere + "/{v}"},
+		"include: no operation matches":                 {Spec: "shop.yaml", Filter: remote.Filter{Include: []string{"typo"}}},
+		"forward_headers.0: write only a header's name": {Spec: "shop.yaml", Auth: remote.Auth{ForwardHeaders: []string{""}}},
 	} {
 		_, status, err := openapi.Load(t.Context(), "shop", config, "testdata", remotetest.Transport(t))
 		if err == nil || !strings.HasPrefix(err.Error(), want) || strings.Contains(err.Error(), "hunter2") || status.State != registry.SourceDown {
