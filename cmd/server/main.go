@@ -3,6 +3,7 @@ package main
 
 import (
 	"cmp"
+	"fmt"
 	"os"
 	"runtime/debug"
 
@@ -31,7 +32,11 @@ Set OPENAI_API_KEY or OPENAI_BASE_URL to choose a provider; with neither, a loca
 func main() {
 	var line commandLine
 	command := kong.Parse(&line, kong.Name("toolchat"), kong.Description(description), kong.Vars{"version": "toolchat " + buildVersion()})
-	command.FatalIfErrorf(command.Run(line.Flags))
+	if err := command.Run(line.Flags); err != nil {
+		// kong would indent the commands that some errors offer for copying.
+		fmt.Fprintln(os.Stderr, "toolchat: error:", err)
+		os.Exit(1)
+	}
 }
 
 func loadConfig(flags config.Flags) (*config.Config, error) {

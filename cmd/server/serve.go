@@ -28,8 +28,6 @@ func (serveCommand) Run(flags config.Flags) error {
 	if err != nil {
 		return err
 	}
-	// If toolchat.yaml is gone at a reload, that is a fault, and not a config without keys.
-	flags.Config = first.Path
 	log, flush := telemetry.NewLogger(first.LogLevel, os.Stderr)
 	defer flush()
 	otel.SetErrorHandler(otel.ErrorHandlerFunc(func(err error) { log.Warn("traces were not sent", zap.Error(err)) }))
@@ -53,12 +51,15 @@ func (serveCommand) Run(flags config.Flags) error {
 }
 
 func serve(ctx context.Context, flags config.Flags, log *zap.Logger, reloads <-chan os.Signal) error {
-	service, err := app.New(ctx, app.Options{
-		Load:    func() (*config.Config, error) { return loadConfig(flags) },
-		Log:     log,
-		Version: buildVersion(),
-		Console: os.Stdout,
-	})
+	load := func() (*config.Config, error) {
+		settings, err := loadConfig(flags)
+		if err == nil {
+			// If toolchat.yaml is gone at a reload, that is a fault, and not a config without keys.
+			flags.Config = settings.Path
+		}
+		return settings, err
+	}
+	service, err := app.New(ctx, app.Options{Load: load, Log: log, Version: buildVersion(), Console: os.Stdout})
 	if err != nil {
 		return err
 	}

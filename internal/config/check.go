@@ -69,7 +69,6 @@ func (l Limits) check() error {
 		positive("max_steps", l.MaxSteps),
 		positive("max_calls", l.MaxCalls),
 		positive("max_run_tokens", l.MaxRunTokens),
-		positive("max_repeats", l.MaxRepeats),
 		positive("run_timeout", l.RunTimeout),
 		positive("max_concurrent_runs", l.MaxConcurrentRuns),
 		positive("max_body_bytes", l.MaxBodyBytes),
@@ -88,6 +87,8 @@ func positive[T ~int | ~int64](key string, value T) error {
 
 func (l Limits) checkRelations() error {
 	switch {
+	case l.MaxRepeats < 2:
+		return setting.Errorf("max_repeats", "write 2 or more; 1 would stop a run at its first call")
 	case l.Retention < 0:
 		return setting.Errorf("retention", "write a time such as 30d, or 0 to keep runs for ever")
 	case l.MaxBufferedBytes < l.MaxBodyBytes:

@@ -3,6 +3,7 @@
 package config
 
 import (
+	"os"
 	"time"
 
 	"go.yaml.in/yaml/v4"
@@ -55,6 +56,8 @@ type Config struct {
 	// Dir is the absolute folder that the file's relative paths start from.
 	Dir string `json:"-"`
 
+	// version is the file's state just before it was read.
+	version  os.FileInfo
 	document *yaml.Node
 	// origins names the variable or flag that set a dotted path.
 	origins map[string]string

@@ -12,7 +12,7 @@ import (
 )
 
 // maxJSONBrackets keeps the parser, which recurses, within the stack.
-const maxJSONBrackets = 1_000_000
+const maxJSONBrackets = 200_000
 
 // jsonFault takes the line and the reason from the parser's message, and
 // leaves the text that it quotes, which may be a secret.

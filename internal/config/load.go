@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"os"
 	"path/filepath"
 	"reflect"
 	"strings"
@@ -56,6 +57,7 @@ func (c *Config) loadFile(named string, env environment) (err error) {
 	if c.Dir, err = filepath.Abs(filepath.Dir(path)); err != nil {
 		return err
 	}
+	c.version, _ = os.Stat(path) // Reading meets the same error.
 	text, err := readText(path)
 	switch {
 	case errors.Is(err, fs.ErrNotExist) && named == "":

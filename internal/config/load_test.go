@@ -4,6 +4,7 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -95,6 +96,18 @@ func TestFullExample(t *testing.T) {
 	equal(t, c.Tools.Policy[2].Inject, map[string]string{"customer": "user"})
 }
 
+func TestTheManualsExamplesLoad(t *testing.T) {
+	manual, err := os.ReadFile("../../docs/configuration.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	examples := regexp.MustCompile("(?s)```yaml\n(.*?)```").FindAllStringSubmatch(string(manual), -1)
+	equal(t, len(examples), 2)
+	for _, example := range examples {
+		equal(t, len(mustLoad(t, example[1], secrets).Tools.MCP), 1)
+	}
+}
+
 func TestFlagBeatsEnvironmentBeatsFile(t *testing.T) {
 	c, err := load(t, "conf/t.yaml", `
 listen: 127.0.0.1:1
@@ -117,7 +130,7 @@ providers: {`+provider.Default+`: {api_key: from-file, base_url: "http://file.te
 func TestValuesFitTheirSettings(t *testing.T) {
 	c := mustLoad(t, `
 x-common: &common {method: GET, description: Shared., url: "http://a.test"}
-limits: {max_steps: "${STEPS}", max_run_tokens: 1_000, max_body_bytes: 2MiB, retention: 30d, run_timeout: 1m30s}
+limits: {max_steps: "${STEPS}", max_run_tokens: 1_000.0, max_body_bytes: 2MiB, retention: 30d, run_timeout: 1m30s}
 system: "${TRICKY} ${MISSING:-plain} $${KEPT} $5"
 tools:
   builtin: []
@@ -149,7 +162,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 	utf16, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(strings.ReplaceAll(clean, "\n", "\r\n"))
 	settings := func(text string) Config {
 		c := *mustLoad(t, text, secrets)
-		c.document, c.Dir = nil, ""
+		c.document, c.version, c.Dir = nil, nil, ""
 		return c
 	}
 	want := settings(clean)
@@ -233,12 +246,15 @@ func TestFaultsSayWhereAndWhatToWrite(t *testing.T) {
 		{"system: Rule one: hunter2", "put quotes around a value that holds a colon"},
 		{"limits:\n\tmax_steps: 3", "t.yaml:2: found character that cannot start any token; indent with spaces"},
 		{"limits:\n\u00a0\u00a0max_steps: 3", "t.yaml:2: this line has a non-breaking or invisible space (U+00A0)"},
-		{"model:\u00a0a\nsystem: b", "t.yaml:1: mapping values are not allowed in this context; this line has a non-breaking"},
+		{"model:\u00a0a\n\nsystem: b", "t.yaml:1: mapping values are not allowed in this context; this line has a non-breaking"},
 		{"model: “a”", "t.yaml:1: this line has curly quotes"},
 		{"model: a\nsystem: caf\xe9", "t.yaml:2: this line is not UTF-8 text"},
 		{"model: a\n---\nsystem: b", "t.yaml:2: a second YAML document"},
+		{"```yaml\nmodel: a\n```", "t.yaml:1: found character that cannot start any token; remove the lines of Markdown"},
 		{"- a", "write settings as key: value"},
 		{"x-a: &a [*a]", "levels deep"},
+		{strings.Repeat("[", 1<<20), "depth"},
+		{"limits: {max_repeats: 1}", "limits.max_repeats: write 2 or more"},
 		{bomb, "with its aliases written out"},
 		{"listen: 8080", `t.yaml:1: listen: "8080" is not an address; write host:port`},
 		{"auth: off", "t.yaml:1: auth: the only value is none"},
@@ -248,7 +264,7 @@ func TestFaultsSayWhereAndWhatToWrite(t *testing.T) {
 	} {
 		_, err := load(t, "t.yaml", test.text, Flags{}, env{"EMPTY": ""})
 		if err == nil || !strings.Contains(err.Error(), test.want) || !strings.HasPrefix(err.Error(), "t.yaml:") || strings.Contains(err.Error(), "hunter2") {
-			t.Errorf("%q\n got: %v\nwant: %s", test.text, err, test.want)
+			t.Errorf("%.200q\n got: %v\nwant: %s", test.text, err, test.want)
 		}
 	}
 	for text, want := range map[string]string{

@@ -96,6 +96,7 @@ var slips = []struct {
 	{regexp.MustCompile(`(^|[:,\[]\s+|\[)[^"'\s]*\{\w+(:-?[^\s}]*)?\}`), `inside { } or [ ], put quotes around a value with braces, as in "${NAME}"`},
 	{regexp.MustCompile(`[\s\[,]\*`), `put quotes around a value that starts with *, as in "*_list"`},
 	{regexp.MustCompile(`^\s*[}\]],\s*$`), "put { } around pasted JSON that has several entries"},
+	{regexp.MustCompile("^\\s*```"), "remove the lines of Markdown's code fence"},
 	{regexp.MustCompile(`^\s*//`), "a comment in YAML starts with #"},
 	{regexp.MustCompile(`"[A-Za-z]:\\[^\\]`), `between double quotes, write each \ as \\`},
 	{regexp.MustCompile(`^[^"'{]*: [^"'{]*: `), "put quotes around a value that holds a colon and a space"},
@@ -104,10 +105,13 @@ var slips = []struct {
 // explainSyntax adds the likely cause. It never quotes the line, which may hold a secret.
 func explainSyntax(fault *lineError, lines []string) error {
 	fault.line = min(fault.line, len(lines))
-	// A parser often notices a stray character one line late.
-	for line := fault.line; line >= max(fault.line-1, 1); line-- {
+	// A parser often notices a stray character only on the next line that has text.
+	for line := fault.line; line > 0; line-- {
 		if cause := typographyIn(lines[line-1]); cause != "" {
 			return &lineError{line, fmt.Errorf("%w; this line %s", fault.err, cause)}
+		}
+		if line < fault.line && strings.TrimSpace(lines[line-1]) != "" {
+			break
 		}
 	}
 	advice := "check the indentation, quotes and brackets here and just above"

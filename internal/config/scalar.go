@@ -56,13 +56,13 @@ func parseDuration(text string) (int64, error) {
 	return int64(duration), err
 }
 
-// parseInt takes 2_000_000, and sizes such as 32MiB.
+// parseInt takes 2_000_000, 2.0 as some programs write it, and sizes such as 32MiB.
 func parseInt(text string) (int64, error) {
 	if sizeWithUnit.MatchString(text) {
 		size, err := humanize.ParseBytes(text)
 		return int64(min(size, math.MaxInt64)), err
 	}
-	return strconv.ParseInt(strings.ReplaceAll(text, "_", ""), 10, 64)
+	return strconv.ParseInt(strings.TrimSuffix(strings.ReplaceAll(text, "_", ""), ".0"), 10, 64)
 }
 
 func expected(t reflect.Type) error {

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"context"
 	"os"
 	"time"
@@ -8,14 +9,14 @@ import (
 
 const pollInterval = 200 * time.Millisecond
 
-// Watch calls changed each time the file has changed and then stayed the same
-// for a moment, until ctx ends. A missing or empty file counts as being written.
+// Watch calls changed each time the file has changed since c was read, and then
+// stayed the same for a moment, until ctx ends. A missing or empty file counts
+// as being written. Without a file, it waits for the default one to appear.
 //
 // It polls, because one stat sees every kind of save, where notifications miss
 // a ConfigMap's swapped link, a bind mount or a network drive.
-func Watch(ctx context.Context, path string, changed func()) {
-	applied, _ := os.Stat(path)
-	previous := applied
+func (c *Config) Watch(ctx context.Context, changed func()) {
+	path, applied, previous := cmp.Or(c.Path, defaultFile), c.version, c.version
 	ticker := time.NewTicker(pollInterval)
 	defer ticker.Stop()
 	for {
@@ -31,6 +32,12 @@ func Watch(ctx context.Context, path string, changed func()) {
 		}
 		previous = current
 	}
+}
+
+// Watch is Config.Watch for a file as it is now.
+func Watch(ctx context.Context, path string, changed func()) {
+	version, _ := os.Stat(path)
+	(&Config{Path: path, version: version}).Watch(ctx, changed)
 }
 
 func sameVersion(a, b os.FileInfo) bool {

@@ -28,12 +28,15 @@ func TestWatch(t *testing.T) {
 	}
 	mount("v1")
 	must(os.Symlink("data/t.yaml", "t.yaml"))
+	c, err := Load(Flags{Config: "t.yaml"}, env{}.lookup)
+	must(err)
+	write("t.yaml", "model: while-starting")
 
 	synctest.Test(t, func(t *testing.T) {
 		ctx, stop := context.WithCancel(t.Context())
 		defer stop()
 		var changes atomic.Int32
-		go Watch(ctx, "t.yaml", func() { changes.Add(1) })
+		go c.Watch(ctx, func() { changes.Add(1) })
 		time.Sleep(pollInterval / 2)
 
 		for _, step := range []struct {
@@ -41,6 +44,7 @@ func TestWatch(t *testing.T) {
 			do   func()
 			want int32
 		}{
+			{"a change before the watch began", func() {}, 1},
 			{"nothing", func() {}, 0},
 			{"a swapped ConfigMap", func() { mount("v2") }, 1},
 			{"a write in place", func() { write("t.yaml", "model: bb") }, 1},
