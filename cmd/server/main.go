@@ -21,6 +21,7 @@ type commandLine struct {
 
 	Serve       serveCommand       `cmd:"" default:"1" help:"Run the service. This is the default."`
 	Check       checkCommand       `cmd:"" help:"Check the settings and list the tools."`
+	Eval        evalCommand        `cmd:"" help:"Ask a running service a set of questions, and report how often the right tools ran."`
 	Keygen      keygenCommand      `cmd:"" help:"Make an API key, and the line for the config that holds only its hash."`
 	Healthcheck healthcheckCommand `cmd:"" help:"Exit with 0 if the service on the configured address is up."`
 }

@@ -7,11 +7,11 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"maps"
 	"net/http"
 	"strings"
 
 	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 
 	"toolchat/internal/problem"
 	"toolchat/internal/registry"
@@ -28,7 +28,7 @@ type Options struct {
 	// arguments of a model that cannot choose. Cases without calls are left out.
 	Force bool
 	// Request holds more fields for every request, such as a temperature.
-	Request map[string]any
+	Request map[string]jsontext.Value
 }
 
 // run is the part of the service's reply that is judged.
@@ -42,29 +42,31 @@ type run struct {
 }
 
 // Run asks the questions one by one, and writes a line for each and then the totals to out.
-func Run(ctx context.Context, cases []Case, opts Options, out io.Writer) (Totals, error) {
-	var totals Totals
+func Run(ctx context.Context, cases []Case, opts Options, out io.Writer) error {
+	var totals tally
 	for _, c := range cases {
 		if opts.Force && len(c.Calls) == 0 {
 			continue
 		}
 		got, failure, err := ask(ctx, c, opts)
 		if err != nil {
-			return totals, err
+			return err
 		}
 		verdict := judge(c, got, failure)
 		totals.add(c, got, verdict)
 		verdict.print(out, c, got)
 	}
 	totals.print(out)
-	return totals, nil
+	return nil
 }
 
 // ask returns a failure for a run that the model or its provider broke, which
 // counts against it, and an error when no question can be asked at all.
 func ask(ctx context.Context, c Case, opts Options) (got run, failure problem.Code, err error) {
 	fields := map[string]any{}
-	maps.Copy(fields, opts.Request)
+	for name, value := range opts.Request {
+		fields[name] = value
+	}
 	fields["messages"] = []map[string]string{{"role": "user", "content": c.Question}}
 	if opts.Model != "" {
 		fields["model"] = opts.Model

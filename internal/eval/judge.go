@@ -82,63 +82,63 @@ func (v verdict) print(out io.Writer, c Case, got run) {
 	fmt.Fprintf(out, "%16s   said %q\n", "", chat.Excerpt(got.Output))
 }
 
-// Score counts the cases that went well among those that a measure applies to.
-type Score struct{ Right, Of int }
+// score counts the cases that went well among those that a measure applies to.
+type score struct{ right, of int }
 
-func (s *Score) add(right bool) {
-	s.Of++
+func (s *score) add(right bool) {
+	s.of++
 	if right {
-		s.Right++
+		s.right++
 	}
 }
 
-// Totals sums up an evaluation.
-type Totals struct {
-	// Tools and Args are over the cases that expect calls, NoTool over the others.
-	Tools, Args, NoTool Score
-	// Answers is over the cases that give an answer.
-	Answers Score
-	// Calls counts executions; Repaired and Invalid are among them.
-	Calls, Repaired, Invalid int
-	// Failed counts runs that ended in a provider's error.
-	Failed int
+// tally sums up an evaluation.
+type tally struct {
+	// tools and args are over the cases that expect calls, noTool over the others.
+	tools, args, noTool score
+	// answers is over the cases that give an answer.
+	answers score
+	// calls counts executions; repaired and invalid are among them.
+	calls, repaired, invalid int
+	// failed counts runs that ended in a provider's error.
+	failed int
 }
 
-func (t *Totals) add(c Case, got run, v verdict) {
+func (t *tally) add(c Case, got run, v verdict) {
 	if len(c.Calls) == 0 {
-		t.NoTool.add(v.tools)
+		t.noTool.add(v.tools)
 	} else {
-		t.Tools.add(v.tools)
-		t.Args.add(v.args)
+		t.tools.add(v.tools)
+		t.args.add(v.args)
 	}
 	if c.Answer != nil {
-		t.Answers.add(v.answer)
+		t.answers.add(v.answer)
 	}
 	if v.failure != "" {
-		t.Failed++
+		t.failed++
 	}
 	for _, execution := range got.Executions {
-		t.Calls++
+		t.calls++
 		if execution.Status == registry.InvalidArguments {
-			t.Invalid++
+			t.invalid++
 		} else if len(execution.Repairs) > 0 {
-			t.Repaired++
+			t.repaired++
 		}
 	}
 }
 
-func (t *Totals) print(out io.Writer) {
+func (t *tally) print(out io.Writer) {
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table)
-	row := func(label string, s Score) {
-		if s.Of > 0 {
-			fmt.Fprintf(table, "%s\t%d/%d\t%.0f%%\n", label, s.Right, s.Of, 100*float64(s.Right)/float64(s.Of))
+	row := func(label string, s score) {
+		if s.of > 0 {
+			fmt.Fprintf(table, "%s\t%d/%d\t%.0f%%\n", label, s.right, s.of, 100*float64(s.right)/float64(s.of))
 		}
 	}
-	row("Right tools", t.Tools)
-	row("Right tools and arguments", t.Args)
-	row("No tool when none is needed", t.NoTool)
-	row("Right answer", t.Answers)
+	row("Right tools", t.tools)
+	row("Right tools and arguments", t.args)
+	row("No tool when none is needed", t.noTool)
+	row("Right answer", t.answers)
 	table.Flush()
-	fmt.Fprintf(out, "%d calls, of which %d repaired and %d invalid; %d failed runs\n", t.Calls, t.Repaired, t.Invalid, t.Failed)
+	fmt.Fprintf(out, "%d calls, of which %d repaired and %d invalid; %d failed runs\n", t.calls, t.repaired, t.invalid, t.failed)
 }
