@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
+	"slices"
 	"strings"
 
 	"github.com/adrg/xdg"
@@ -108,7 +109,7 @@ func (e environment) get(name string) string {
 // applyEnvironment sets each field of section whose env tag names a set variable.
 func (c *Config) applyEnvironment(section reflect.Value, path []string, env environment) error {
 	for field, value := range section.Fields() {
-		at := append(path[:len(path):len(path)], keyOf(field))
+		at := slices.Concat(path, []string{keyOf(field)})
 		name := field.Tag.Get("env")
 		switch {
 		case name != "" && env.get(name) != "":

@@ -206,6 +206,17 @@ func TestPastedServers(t *testing.T) {
 		})
 	}
 	equal(t, mustLoad(t, "tools: {mcp: {servers: {command: srv}}}", nil).Tools.MCP["servers"].Command, "srv")
+	equal(t, len(mustLoad(t, `
+tools:
+  mcp:
+    "a": {
+      "command": "srv",
+      "env": {"A": "b"},
+      "args": []
+    },
+    "b": {"command": "srv"},
+    "c": {"command": "srv"},
+`, nil).Tools.MCP), 3)
 	equal(t, mustLoad(t, `mcpServers: {off: {command: "${UNSET}", disabled: true}}`, nil).Tools.MCP["off"].Disabled, true)
 }
 
@@ -251,6 +262,7 @@ func TestFaultsSayWhereAndWhatToWrite(t *testing.T) {
 		{"model: a\nsystem: caf\xe9", "t.yaml:2: this line is not UTF-8 text"},
 		{"model: a\n---\nsystem: b", "t.yaml:2: a second YAML document"},
 		{"```yaml\nmodel: a\n```", "t.yaml:1: found character that cannot start any token; remove the lines of Markdown"},
+		{"tools:\n  builtin: [\n    // why\n    \"calculate\"]", "t.yaml:3: a comment in YAML starts with #"},
 		{"- a", "write settings as key: value"},
 		{"x-a: &a [*a]", "levels deep"},
 		{strings.Repeat("[", 1<<20), "depth"},

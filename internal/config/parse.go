@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"regexp"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -42,7 +43,7 @@ func parse(text string, mustBeJSON bool) (*yaml.Node, error) {
 	}
 	root, err := parseJSON(text)
 	if err != nil && !mustBeJSON {
-		root, err = parseYAML(text)
+		root, err = parseWithPastedJSON(lines)
 	}
 	if fault, ok := errors.AsType[*lineError](err); ok {
 		return nil, explainSyntax(fault, lines)
@@ -51,6 +52,24 @@ func parse(text string, mustBeJSON bool) (*yaml.Node, error) {
 		return nil, err
 	}
 	return root, simplify(root)
+}
+
+// pastedComma follows one entry of a JSON object that was pasted without its outer braces.
+var pastedComma = regexp.MustCompile(`([}\]]),\s*$`)
+
+// parseWithPastedJSON reads YAML, and drops each such comma that the parser stops at.
+func parseWithPastedJSON(lines []string) (*yaml.Node, error) {
+	const mostCommas = 100 // Each costs a pass over the file.
+	lines = slices.Clone(lines)
+	for dropped := 0; ; dropped++ {
+		root, err := parseYAML(strings.Join(lines, "\n"))
+		fault, ok := errors.AsType[*lineError](err)
+		if !ok || dropped == mostCommas || fault.Error() != "did not find expected key" ||
+			fault.line > len(lines) || !pastedComma.MatchString(lines[fault.line-1]) {
+			return root, err
+		}
+		lines[fault.line-1] = pastedComma.ReplaceAllString(lines[fault.line-1], "$1")
+	}
 }
 
 func parseYAML(text string) (*yaml.Node, error) {

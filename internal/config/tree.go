@@ -58,10 +58,12 @@ func simplify(root *yaml.Node) error {
 				return err
 			}
 		}
-		if node.Kind == yaml.ScalarNode && node.Style == 0 && mistyped.MatchString(node.Value) {
+		switch unquoted := node.Kind == yaml.ScalarNode && node.Style == 0; {
+		case unquoted && mistyped.MatchString(node.Value):
 			return faultAt(node, "this line %s", typographyIn(node.Value))
-		}
-		if node.Kind == yaml.MappingNode {
+		case unquoted && jsonComment.MatchString(node.Value):
+			return faultAt(node, "a comment in YAML starts with #; if this is a value, put quotes around it")
+		case node.Kind == yaml.MappingNode:
 			return mergeKeys(node)
 		}
 		return nil
@@ -72,6 +74,9 @@ func simplify(root *yaml.Node) error {
 // mistyped matches unquoted text in which typography stands where syntax was
 // meant. Inside a sentence it is only text.
 var mistyped = regexp.MustCompile(`(?s)^-?[` + oddSpaces + `]|[` + oddSpaces + `]$|^[\w-]+:[` + oddSpaces + `]|^[` + curlyQuotes + `].*[` + curlyQuotes + `]$`)
+
+// jsonComment matches a comment in pasted JSON, which YAML would take for a value.
+var jsonComment = regexp.MustCompile(`^/[/*].*\s`)
 
 // mergeKeys checks a mapping's keys, and adds those that "<<" brings and it lacks.
 func mergeKeys(mapping *yaml.Node) error {
