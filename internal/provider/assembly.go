@@ -31,7 +31,7 @@ type assembly struct {
 	size, passed int
 	// answered is set once a message was seen, and done at the end-of-stream mark.
 	answered, done bool
-	shortcut       shortcut
+	frame          frame
 }
 
 func (a *assembly) addText(value string) {

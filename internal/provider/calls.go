@@ -66,7 +66,7 @@ func (a *assembly) addFragment(f fragment) {
 	}
 	all.byIndex[f.index], all.byID[f.id] = c, c
 	a.size += len(f.index) + len(f.id) + len(f.name) + len(f.arguments) + len(f.extra)
-	c.announced = c.progress.closed && (c.announced || f.name != "" && f.id == "")
+	c.announced = c.progress.closed && f.name != "" && f.id == "" && isBlank(f.arguments)
 	c.id, c.extra = cmp.Or(c.id, f.id), cmp.Or(c.extra, f.extra)
 	if c.name == "" || f.name != "" && !offers(a.tools, c.name) && offers(a.tools, c.name+f.name) {
 		c.name += f.name
@@ -99,9 +99,11 @@ func (all *calls) find(f fragment) *call {
 		return cmp.Or(named, last)
 	case indexed != nil:
 		return cmp.Or(named, indexed)
+	case last.id == "" && last.name == "" && last.arguments.empty():
+		return last // Its signature came first.
 	case f.name != "":
 		return nil
-	case f.id == "" && !opensObject(f.arguments) && !last.progress.closed:
+	case f.id == "" && !last.progress.closed:
 		return last // Some servers count fragments, not calls.
 	}
 	return named
@@ -117,11 +119,12 @@ func (c *call) endsBefore(f fragment) bool {
 		return false
 	case f.id != "" && c.id != "" && f.id != c.id:
 		// Unless the id changes in mid-call while the name is repeated.
-		return f.name != c.name || c.progress.depth == 0 || opens && !c.progress.inString
+		return f.name != c.name || c.progress.depth == 0 || opens && !c.progress.awaitsValue()
 	case f.name != c.name:
 		return c.progress.closed || f.index == "" && c.arguments.empty() && opens
 	}
-	return c.progress.closed && opens && (f.id == "" || c.id == "")
+	// Some send "{}" with the id, and the real arguments after it.
+	return c.progress.closed && opens && (c.id == "" || f.id == "" && !c.arguments.is(`"{}"`))
 }
 
 func opensObject(arguments string) bool {
@@ -153,11 +156,20 @@ func (all *calls) finished() []chat.ToolCall {
 type progress struct {
 	depth                     int
 	inString, escaped, closed bool
+	// last is the last byte that was not a space.
+	last byte
 }
+
+// awaitsValue reports whether a "{" could come next.
+func (p *progress) awaitsValue() bool { return p.inString || strings.IndexByte(":[,", p.last) >= 0 }
 
 func (p *progress) scan(piece string) {
 	for i := range len(piece) {
-		switch b := piece[i]; {
+		b := piece[i]
+		if b > ' ' {
+			p.last = b
+		}
+		switch {
 		case p.escaped:
 			p.escaped = false
 		case p.inString:

@@ -2,6 +2,7 @@ package provider
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -58,7 +59,12 @@ func (chatWire) addParams(m *members, params chat.Params, stream bool, q quirks)
 
 func (chatWire) readReply(a *assembly, payload string) *failure { return a.readCompletion(payload) }
 
-func (chatWire) readEvent(a *assembly, payload string) *failure { return a.readCompletion(payload) }
+func (chatWire) readEvent(a *assembly, payload string) *failure {
+	a.frame = frame{}
+	failed := a.readCompletion(payload)
+	a.frame.learn(payload)
+	return failed
+}
 
 // readCompletion reads a completion or a chunk of one.
 func (a *assembly) readCompletion(payload string) *failure {
@@ -139,7 +145,7 @@ func (a *assembly) readChoice(choice string) *failure {
 // readMessage reads a whole message, or with partial set a piece of one.
 func (a *assembly) readMessage(message string, partial bool) {
 	a.answered = true
-	var content, reasoningContent, reasoning, details, thinking, toolCalls, legacyCall string
+	var content, reasoningContent, reasoning, details, thinking, toolCalls, legacyCall, refusal string
 	for name, value := range chat.Members(message) {
 		switch name {
 		case "content":
@@ -157,22 +163,28 @@ func (a *assembly) readMessage(message string, partial bool) {
 		case "function_call":
 			legacyCall = value
 		case "refusal":
-			a.addPiece(&a.refusal, value)
+			refusal = value
 		case "extra_content":
 			a.calls.spareExtra = cmp.Or(a.calls.spareExtra, storableObject(value))
 		}
 	}
+	a.addPiece(&a.refusal, refusal)
 	// Gateways send the same reasoning under several names, and one is enough to show.
 	a.size += len(details) + len(thinking)
 	a.passReasoning(cmp.Or(
 		a.addPiece(&a.reasoningContent, reasoningContent), a.addPiece(&a.reasoning, reasoning),
 		a.details.addAll(details, partial), a.thinking.addAll(thinking, partial)))
 	a.readContent(content, partial)
-	if isArray(toolCalls) {
+	if partial && isString(content) && a.parts == nil && !slices.ContainsFunc(
+		[]string{reasoningContent, reasoning, details, thinking, toolCalls, legacyCall, refusal}, func(other string) bool { return !isBlank(other) },
+	) {
+		a.frame.text = content
+	}
+	if isArray(toolCalls) && toolCalls != "[]" {
 		for _, value := range gjson.Parse(toolCalls).ForEach {
 			a.readCall(value.Raw, partial)
 		}
-	} else if isObject(legacyCall) && len(legacyCall) > len("{}") {
+	} else if isObject(legacyCall) && (partial || !isBlank(memberOf(legacyCall, "name"))) {
 		a.readCall(`{"function":`+legacyCall+`}`, partial)
 	}
 }

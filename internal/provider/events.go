@@ -62,6 +62,9 @@ func (e *events) takeLine(line string, to listener) *failure {
 		e.name = strings.TrimSpace(value)
 	case field == "error": // llama.cpp's way to fail in mid-stream.
 		return reported(value)
+	case line[0] == '{': // An error that a server wrote as if no stream had begun.
+		_, failed := to.event("", line)
+		return failed
 	case field != "data":
 	case len(e.data) == 0 && (e.name != "error" || isValid(value)):
 		whole, failed := to.event(e.name, value)

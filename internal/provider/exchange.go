@@ -185,7 +185,7 @@ func (x *exchange) event(name, data string) (bool, *failure) {
 	case data == "[DONE]":
 		x.done = true
 	case data == "" || name == "ping":
-	case x.shortcut.take(&x.assembly, data):
+	case x.addFramed(data):
 	case !isValid(data):
 		return false, nil
 	default:
@@ -197,9 +197,6 @@ func (x *exchange) event(name, data string) (bool, *failure) {
 // isValid reports whether text is well-formed JSON of a depth that is safe to
 // walk. It allows what providers get wrong within strings and names.
 func isValid(text string) bool {
-	return (len(text) < chat.MaxDepth || !chat.TooDeep(text)) && gjson.Valid(text)
+	shallow := len(text) < chat.MaxDepth || strings.Count(text, "{")+strings.Count(text, "[") < chat.MaxDepth
+	return (shallow || !chat.TooDeep(text)) && gjson.Valid(text)
 }
-
-type shortcut struct{}
-
-func (shortcut) take(*assembly, string) bool { return false }

@@ -1,13 +1,13 @@
 package provider_test
 
 import (
-	"encoding/json"
 	"errors"
+	"flag"
 	"net/http"
 	"strings"
 	"testing"
 
-	jsonv2 "github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json"
 	"go.uber.org/goleak"
 
 	"toolchat/internal/chat"
@@ -16,7 +16,10 @@ import (
 	pt "toolchat/internal/provider/providertest"
 )
 
-func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+func TestMain(m *testing.M) {
+	_ = flag.Set("rapid.seed", "1") // The command line, which is parsed later, can choose another.
+	goleak.VerifyTestMain(m)
+}
 
 var tools = &chat.ToolList{Specs: []chat.ToolSpec{
 	{Name: "calc", Description: "Calculates.", Parameters: []byte(`{"type":"object","properties":{"x":{"type":"integer"}}}`)},
@@ -95,7 +98,7 @@ func startWith(t testing.TB, model *provider.Model, messages ...string) *run {
 func parse(t testing.TB, messages ...string) []chat.Message {
 	t.Helper()
 	var parsed []chat.Message
-	if err := jsonv2.Unmarshal([]byte("["+strings.Join(messages, ",")+"]"), &parsed); err != nil {
+	if err := json.Unmarshal([]byte("["+strings.Join(messages, ",")+"]"), &parsed); err != nil {
 		t.Fatalf("%v in %s", err, messages)
 	}
 	return parsed
@@ -176,10 +179,7 @@ func delta(members string) string {
 
 func fragment(members string) string { return delta(`"tool_calls":[{` + members + `}]`) }
 
-func quote(text string) string {
-	quoted, _ := json.Marshal(text)
-	return string(quoted)
-}
+var quote = chat.Quote
 
 func asks(ids ...string) string {
 	var calls []string

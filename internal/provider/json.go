@@ -181,6 +181,10 @@ func (t *text) raw() string {
 
 func (t *text) empty() bool { return len(t.first) <= len(`""`) && len(t.joined) <= len(`""`) }
 
+func (t *text) is(value string) bool {
+	return t.joined == nil && t.first == value || string(t.joined) == value
+}
+
 // json returns the storable JSON string, or "" if no piece came.
 func (t *text) json() string {
 	raw := t.raw()

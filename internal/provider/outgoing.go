@@ -38,6 +38,8 @@ type outgoing struct {
 	last     chat.Message
 	ids      chat.IDs
 	lastRole chat.Role
+	// demoted is set if a system message had to become a user message.
+	demoted bool
 }
 
 // update brings the copy up to date with system and messages.
@@ -189,7 +191,9 @@ func (o *outgoing) role(role chat.Role) chat.Role {
 
 func (o *outgoing) adapt(draft chat.Draft, ids []string) chat.Draft {
 	q := o.quirks
-	draft.Role = o.role(draft.Role)
+	role := o.role(draft.Role)
+	o.demoted = o.demoted || role != draft.Role && role == chat.RoleUser
+	draft.Role = role
 	for i, id := range ids {
 		if draft.Role == chat.RoleTool {
 			draft.ToolCallID = id

@@ -39,6 +39,7 @@ const (
 	noEffortWithTools   // Tools need reasoning_effort "none".
 	noEffortWithSampler // So do temperature and top_p.
 	plainSchemas        // Schemas have only the keywords that Gemini knows.
+	flatSchemaRoot      // A schema has no alternatives at its top.
 	shortDescriptions   // A tool's description has at most 1,024 characters.
 	forceByNarrowing    // One tool is forced by offering it alone, with "required".
 	cannotForce         // No call can be forced.
@@ -50,7 +51,7 @@ const (
 	dropState      = dropReasonings | dropExtraContent
 )
 
-func (q quirks) has(any quirks) bool { return q&any != 0 }
+func (q quirks) has(anyOf quirks) bool { return q&anyOf != 0 }
 
 // profile is what is known of a provider before it has refused anything.
 type profile struct {
@@ -68,11 +69,12 @@ const (
 
 var profiles = []profile{
 	{"generic", nil, 0},
-	{openAIProfile, []string{"api.openai.com"}, dropState | shortIDs | completionTokens},
+	{openAIProfile, []string{"api.openai.com"}, dropState | shortIDs | completionTokens | flatSchemaRoot},
 	{"azure", []string{"openai.azure.com", "services.ai.azure.com", "cognitiveservices.azure.com"},
-		dropState | shortIDs | completionTokens | shortDescriptions},
-	{"anthropic", []string{"api.anthropic.com"}, dropState},
-	{"gemini", []string{"generativelanguage.googleapis.com", "aiplatform.googleapis.com"}, dropReasonings | signCalls | noDeveloperRole},
+		dropState | shortIDs | completionTokens | flatSchemaRoot | shortDescriptions},
+	{"anthropic", []string{"api.anthropic.com"}, dropState | flatSchemaRoot},
+	{"gemini", []string{"generativelanguage.googleapis.com", "aiplatform.googleapis.com"},
+		dropReasonings | signCalls | noDeveloperRole | plainSchemas},
 	{"openrouter", []string{"openrouter.ai"}, 0},
 	{"deepseek", []string{"api.deepseek.com"}, dropState&^dropReasoningContent | padReasoning | noDeveloperRole},
 	{"kimi", []string{"api.moonshot.ai", "api.moonshot.cn", "api.kimi.com"},

@@ -87,7 +87,7 @@ func (st *step) run(ctx context.Context) (*chat.Reply, *failure) {
 				continue
 			}
 			st.remedies.teach(st.to, st.quirks)
-			reply.Warnings = slices.Concat(warnings, st.trimmed.warnings(), st.inspect(reply, content.size))
+			reply.Warnings = slices.Concat(warnings, st.remedies.warnings, st.trimmed.warnings(), st.inspect(reply, content.size))
 			reply.Usage.Add(discarded)
 			return reply, nil
 		}

@@ -76,6 +76,9 @@ func (m *members) addMissing(object string) {
 func compose(to *target, q quirks, history *outgoing, request *chat.Request) (*body, []string) {
 	over := to.upstream.wire
 	m := &members{json: append(make([]byte, 0, 64), ']')}
+	if history.demoted {
+		m.warnings = append(m.warnings, "A system message was sent as the user's, because the model allows only one, at the start.")
+	}
 	b := &body{opening: to.opening, list: over.list(), items: history.items}
 	var params chat.Params
 	if request.Params != nil {
@@ -118,7 +121,7 @@ func offerTools(m *members, over wire, q quirks, request *chat.Request) []byte {
 	if len(specs) == 0 || choice.Mode == chat.ChoiceNone && q.has(forbidByHiding) {
 		return nil
 	}
-	style := toolStyle{over, q & (plainSchemas | shortDescriptions)}
+	style := toolStyle{over, q & (plainSchemas | flatSchemaRoot | shortDescriptions)}
 	narrow := choice.Name != "" && q.has(forceByNarrowing|cannotForce)
 	switch {
 	case choice.Mode == chat.ChoiceRequired && q.has(cannotForce):

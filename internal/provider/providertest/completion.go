@@ -47,7 +47,7 @@ func (r Reply) writeCompletion(w http.ResponseWriter, request Request) {
 func (r Reply) streamCompletion(w http.ResponseWriter, request Request) {
 	const kind = "chat.completion.chunk"
 	send := func(delta object, finish any) {
-		writeEvent(w, encode(completion(kind, request, object{"index": 0, "delta": delta, "finish_reason": finish})))
+		writeEvent(w, "data: "+encode(completion(kind, request, object{"index": 0, "delta": delta, "finish_reason": finish})))
 	}
 	send(r.opening(), nil)
 	for _, word := range words(r.Reasoning) {
@@ -69,9 +69,9 @@ func (r Reply) streamCompletion(w http.ResponseWriter, request Request) {
 	if request.Get("stream_options.include_usage").Bool() {
 		last := completion(kind, request)
 		last["usage"] = r.completionUsage()
-		writeEvent(w, encode(last))
+		writeEvent(w, "data: "+encode(last))
 	}
-	writeEvent(w, "[DONE]")
+	writeEvent(w, "data: [DONE]")
 }
 
 func completion(kind string, request Request, choices ...object) object {

@@ -119,8 +119,8 @@ func writeJSON(w http.ResponseWriter, status int, body string) {
 	_, _ = io.WriteString(w, body)
 }
 
-func writeEvent(w http.ResponseWriter, data string) {
+func writeEvent(w http.ResponseWriter, fields string) {
 	w.Header().Set("Content-Type", "text/event-stream")
-	_, _ = io.WriteString(w, "data: "+data+"\n\n")
+	_, _ = io.WriteString(w, fields+"\n\n")
 	_ = http.NewResponseController(w).Flush()
 }

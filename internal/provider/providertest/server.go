@@ -18,8 +18,9 @@ import (
 // Model is the only model that a Server lists.
 const Model = "test-model"
 
-// Server is a provider on a loopback port. A request that a real provider could
-// refuse fails the test and gets a 400.
+// Server is a provider on a loopback port, which speaks chat completions and the
+// Responses API. A request that a real provider could refuse
+// fails the test and gets a 400.
 type Server struct {
 	// URL is the base URL, which ends in /v1.
 	URL string
@@ -82,6 +83,7 @@ func NewFunc(t testing.TB, script func(Request) Reply) *Server {
 	s := &Server{t: t, script: script, signatures: signatures{}}
 	mux := http.NewServeMux()
 	mux.HandleFunc("POST /v1/chat/completions", s.handler(readCompletion, Reply.writeCompletion))
+	mux.HandleFunc("POST /v1/responses", s.handler(readResponse, Reply.writeResponse))
 	mux.HandleFunc("GET /v1/models", func(w http.ResponseWriter, _ *http.Request) {
 		writeJSON(w, http.StatusOK, `{"object":"list","data":[{"id":"`+Model+`","object":"model"}]}`)
 	})
