@@ -2,6 +2,7 @@ package chat
 
 import (
 	"fmt"
+	"strings"
 	"unicode/utf8"
 )
 
@@ -21,10 +22,10 @@ func Clip(text string, limit int) string {
 // Excerpt returns enough of text to recognise it in an error message.
 func Excerpt(text string) string {
 	const limit = 120
-	if len(text) <= limit {
-		return text
+	if len(text) > limit {
+		text = text[:runeStart(text, limit, -1)] + "…"
 	}
-	return text[:runeStart(text, limit, -1)] + "…"
+	return strings.ToValidUTF8(text, "\uFFFD")
 }
 
 // runeStart moves index in the given direction until it splits no rune.

@@ -14,6 +14,9 @@ import (
 // Match reports whether name fits glob, in which * stands for any text and ?
 // for one character.
 func Match(glob, name string) bool {
+	if !isGlob(glob) {
+		return glob == name
+	}
 	const maxStepsPerCharacter = 100 // Clients write globs too.
 	matched, _ := match.MatchLimit(name, glob, maxStepsPerCharacter)
 	return matched
