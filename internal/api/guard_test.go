@@ -86,13 +86,13 @@ func TestKeyReachesOnlyItsToolsAndModels(t *testing.T) {
 
 func TestBadKeySettingsStopTheStart(t *testing.T) {
 	for config, want := range map[string]string{
-		"keys:\n  a: {tools: [calculate]}":                    "toolchat.yaml:2",
-		"keys:\n  a: {key: x}\n  b: {key: x}":                 "same as that of a",
-		"keys:\n  a: {key_sha256: abc}":                       "64 hexadecimal",
-		"keys:\n  a: {key: x, oversees: [wbe]}":               `there is no "wbe"`,
-		"keys:\n  a: {key: x, tools: [calculator]}":           "matches no tool",
+		"keys:\n  a: {tools: [calculate]}":                   "toolchat.yaml:2",
+		"keys:\n  a: {key: x}\n  b: {key: x}":                "same as that of a",
+		"keys:\n  a: {key_sha256: abc}":                      "64 hexadecimal",
+		"keys:\n  a: {key: x, oversees: [wbe]}":              `there is no "wbe"`,
+		"keys:\n  a: {key: x, tools: [calculator]}":          "matches no tool",
 		"models: {m: {}}\nkeys:\n  a: {key: x, models: [n]}": `there is no "n"`,
-		"models:\n  m: {tools: [order_*]}":                    "matches no tool",
+		"models:\n  m: {tools: [order_*]}":                   "matches no tool",
 	} {
 		if _, err := apptest.TryStart(t, apptest.Options{Config: config}); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v, want %q", config, err, want)

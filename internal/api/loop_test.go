@@ -51,7 +51,9 @@ func insisting(t *testing.T, next func(step int) providertest.Call) *providertes
 	})
 }
 
-func echoCall(step int) providertest.Call { return call("a", "echo", fmt.Sprintf(`{"text":"%d"}`, step)) }
+func echoCall(step int) providertest.Call {
+	return call("a", "echo", fmt.Sprintf(`{"text":"%d"}`, step))
+}
 
 func TestCallsRunAtOnceAndResultsKeepCallOrder(t *testing.T) {
 	lastHasEnded := make(chan struct{})

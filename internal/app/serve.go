@@ -61,9 +61,7 @@ func (a *App) Serve(ctx context.Context) error {
 		metrics.Handle("GET /metrics", a.metrics.Handler())
 		defer serve(a.metricsListener, metrics).Close()
 	}
-	if path := a.settings().Path; path != "" {
-		background.Go(func() { config.Watch(ctx, path, func() { _ = a.Reload() }) }) // Reload logs its error.
-	}
+	background.Go(func() { a.settings().Watch(ctx, func() { _ = a.Reload() }) }) // Reload logs its error.
 	a.greet()
 
 	<-ctx.Done()

@@ -3,6 +3,7 @@ package toolcall_test
 import (
 	"context"
 	"errors"
+	"flag"
 	"fmt"
 	"slices"
 	"sync"
@@ -20,7 +21,10 @@ import (
 	"toolchat/internal/toolcall"
 )
 
-func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+func TestMain(m *testing.M) {
+	_ = flag.Set("rapid.checks", "2000") // A default; the command line is parsed later.
+	goleak.VerifyTestMain(m)
+}
 
 // world is a model, tools and a journal that misbehave as a seed says. One fault
 // strikes at the n-th thing that any of them is asked to do.
@@ -193,9 +197,7 @@ func whole(run *toolcall.Run) error {
 }
 
 func TestAnyModelAndAnyFaultLeaveAWholeTranscriptAndNoRepeatedWrite(t *testing.T) {
-	for range 10 { // Of a hundred cases each.
-		rapid.Check(t, checkOneWorld)
-	}
+	rapid.Check(t, checkOneWorld)
 }
 
 func checkOneWorld(t *rapid.T) {
