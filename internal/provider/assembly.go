@@ -20,8 +20,8 @@ type assembly struct {
 	calls                       calls
 	// output holds the finished items of a reply over the Responses API.
 	output []string
-	// itemStreamed is set if the text of the item in progress came in pieces.
-	itemStreamed bool
+	// These are set if the next such item's text has already come in pieces.
+	messageStreamed, reasoningStreamed bool
 
 	id, model, finish string
 	usage             chat.Usage

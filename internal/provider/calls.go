@@ -35,15 +35,30 @@ type call struct {
 	progress        progress
 	// announced is set if the name came again after the arguments had closed.
 	announced bool
-	offered   bool
+	// nextID is another id that came alone after that.
+	nextID  string
+	offered bool
 }
 
 // addCall adds a call that came whole.
-func (a *assembly) addCall(f fragment) {
+func (a *assembly) addCall(f fragment) *call {
 	c := &call{id: f.id, name: f.name, extra: f.extra}
 	c.arguments.add(f.arguments)
 	a.calls.list = append(a.calls.list, c)
 	a.size += callOverhead + len(f.arguments)
+	return c
+}
+
+// offer tells the stream of a call whose arguments are an object. It looks at
+// each call once, so that the work stays linear.
+func (a *assembly) offer(c *call) {
+	if a.stream == nil || c.offered || c.name == "" {
+		return
+	}
+	c.offered = true
+	if offered := c.toolCall(); isObject(strings.TrimSpace(offered.Arguments)) && isValid(offered.Arguments) {
+		a.stream.Call(offered)
+	}
 }
 
 // addFragment adds a piece of a call, and offers the call once it is complete.
@@ -57,28 +72,34 @@ func (a *assembly) addFragment(f fragment) {
 		if f.id == "" && f.name == "" && isBlank(f.arguments) && f.extra == "" {
 			return
 		}
-		next := &call{}
-		if c != nil && f.name == "" {
-			next.name = c.name
+		next := &call{id: f.id, name: f.name}
+		if c != nil { // Either may have come ahead of the arguments.
+			next.id, next.name = cmp.Or(f.id, c.nextID), cmp.Or(f.name, c.name)
 		}
 		c, all.list = next, append(all.list, next)
 		a.size += callOverhead
 	}
-	all.byIndex[f.index], all.byID[f.id] = c, c
 	a.size += len(f.index) + len(f.id) + len(f.name) + len(f.arguments) + len(f.extra)
+	c.take(f, a.tools)
+	all.byIndex[f.index], all.byID[c.id] = c, c
+	if c.progress.closed {
+		a.offer(c)
+	}
+}
+
+// take keeps the first id and name, and appends only arguments. A name that
+// comes in pieces is joined if that is what makes it a tool's.
+func (c *call) take(f fragment, tools *chat.ToolList) {
 	c.announced = c.progress.closed && f.name != "" && f.id == "" && isBlank(f.arguments)
+	if c.progress.closed && f.id != "" && f.id != cmp.Or(c.id, f.id) {
+		c.nextID = f.id
+	}
 	c.id, c.extra = cmp.Or(c.id, f.id), cmp.Or(c.extra, f.extra)
-	if c.name == "" || f.name != "" && !offers(a.tools, c.name) && offers(a.tools, c.name+f.name) {
+	if c.name == "" || f.name != "" && f.name != c.name && !offers(tools, c.name) && offers(tools, c.name+f.name) {
 		c.name += f.name
 	}
 	if f.arguments != "" {
 		c.progress.scan(c.arguments.addLive(f.arguments))
-	}
-	if c.progress.closed && c.name != "" && !c.offered && a.stream != nil {
-		c.offered = true
-		if offer := c.toolCall(); isValid(offer.Arguments) {
-			a.stream.Call(offer)
-		}
 	}
 }
 
@@ -111,14 +132,13 @@ func (all *calls) find(f fragment) *call {
 
 // endsBefore reports whether f starts another call in c's place.
 func (c *call) endsBefore(f fragment) bool {
-	opens := opensObject(f.arguments)
+	opens, otherID := opensObject(f.arguments), f.id != "" && c.id != "" && f.id != c.id
 	switch {
 	case f.name == "":
-		return c.announced && opens && f.id == "" || c.progress.closed && f.index == "" && f.id != "" && c.id != "" && f.id != c.id
+		return c.announced && opens && f.id == ""
 	case c.name == "":
 		return false
-	case f.id != "" && c.id != "" && f.id != c.id:
-		// Unless the id changes in mid-call while the name is repeated.
+	case otherID: // Unless the id changes in mid-call while the name is repeated.
 		return f.name != c.name || c.progress.depth == 0 || opens && !c.progress.awaitsValue()
 	case f.name != c.name:
 		return c.progress.closed || f.index == "" && c.arguments.empty() && opens

@@ -2,6 +2,7 @@ package provider
 
 import (
 	"context"
+	"errors"
 	"net/http"
 	"slices"
 	"sync/atomic"
@@ -20,6 +21,9 @@ type catalog struct {
 	listing atomic.Pointer[listing]
 	// turn is held by the one caller that asks the provider.
 	turn chan struct{}
+	// failure is how that last went wrong, for those who were waiting. The turn guards it.
+	failure  problem.Error
+	failedAt time.Time
 }
 
 type listing struct {
@@ -42,6 +46,7 @@ func (up *upstream) models(ctx context.Context) ([]string, error) {
 		}
 		return known.names, nil
 	}
+	arrived := time.Now()
 	select {
 	case c.turn <- struct{}{}:
 		defer func() { <-c.turn }()
@@ -51,7 +56,14 @@ func (up *upstream) models(ctx context.Context) ([]string, error) {
 	if known := c.listing.Load(); known != nil {
 		return known.names, nil
 	}
-	return up.firstModels(ctx)
+	if c.failedAt.After(arrived) {
+		return nil, new(c.failure)
+	}
+	names, err := up.firstModels(ctx)
+	if failed, ok := errors.AsType[*problem.Error](err); ok {
+		c.failure, c.failedAt = *failed, time.Now()
+	}
+	return names, err
 }
 
 func (up *upstream) firstModels(ctx context.Context) ([]string, error) {
@@ -67,7 +79,11 @@ func (up *upstream) firstModels(ctx context.Context) ([]string, error) {
 			return nil, problem.Invalid("model",
 				"is required, since provider %q lists no models; name one, set TOOLCHAT_MODEL, or check that the base URL ends in /v1", up.name)
 		default:
-			return nil, up.problem(failed, nil)
+			err := up.problem(failed, nil)
+			if failed.kind == brokenReply {
+				err.Detail += " It was asked for its models; name one, or set TOOLCHAT_MODEL."
+			}
+			return nil, err
 		}
 	}
 }

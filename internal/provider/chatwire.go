@@ -169,8 +169,12 @@ func (a *assembly) readMessage(message string, partial bool) {
 		}
 	}
 	a.addPiece(&a.refusal, refusal)
+	for _, list := range []string{details, thinking} {
+		if len(list) > len("null") {
+			a.size += len(list)
+		}
+	}
 	// Gateways send the same reasoning under several names, and one is enough to show.
-	a.size += len(details) + len(thinking)
 	a.passReasoning(cmp.Or(
 		a.addPiece(&a.reasoningContent, reasoningContent), a.addPiece(&a.reasoning, reasoning),
 		a.details.addAll(details, partial), a.thinking.addAll(thinking, partial)))

@@ -9,6 +9,7 @@ import (
 	"net/http/httptest"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -237,6 +238,27 @@ func TestAFastStreamIsReadInBatchesAndHeldBriefly(t *testing.T) {
 		r.step()
 		equal(t, "tokens", flushed, tokens)
 		equal(t, "at most one flush for 2.5 tokens", flushes <= tokens*2/5, true)
+	})
+}
+
+func TestThoseWhoWaitForTheModelListShareItsFailure(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var asked atomic.Int32
+		settings := only(provider.Config{BaseURL: "http://127.0.0.1/v1"})
+		settings.HTTP = timed(func(context.Context, http.Header, io.Writer) int {
+			asked.Add(1)
+			return http.StatusServiceUnavailable
+		})
+		router := newRouter(t, settings)
+		var callers sync.WaitGroup
+		for range 50 {
+			callers.Go(func() {
+				_, err := router.Model(t.Context(), "")
+				equal(t, "code", problem.From(err).Code, problem.ProviderUnavailable)
+			})
+		}
+		callers.Wait()
+		equal(t, "requests", asked.Load(), 3)
 	})
 }
 

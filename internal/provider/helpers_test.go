@@ -121,10 +121,10 @@ func (r *run) step() *chat.Reply {
 	return reply
 }
 
-func (r *run) fail(want problem.Code) *problem.Error {
+func (r *run) fail(want problem.Code) problem.Error {
 	r.t.Helper()
 	_, err := r.session.Complete(r.t.Context(), &r.Request)
-	return wantProblem(r.t, err, want)
+	return *wantProblem(r.t, err, want)
 }
 
 func (r *run) stream() *recorder {

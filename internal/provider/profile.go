@@ -44,6 +44,7 @@ const (
 	forceByNarrowing    // One tool is forced by offering it alone, with "required".
 	cannotForce         // No call can be forced.
 	forbidByHiding      // Calls are forbidden by offering no tools.
+	toolsWithHistory    // A history that has calls needs tools.
 )
 
 const (

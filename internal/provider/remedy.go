@@ -65,6 +65,7 @@ var remedyTable = []remedy{
 	{topic: `description`, complaint: `long|length|1024`, set: shortDescriptions},
 	{topic: schemas, complaint: `top.level`, set: flatSchemaRoot},
 	{topic: schemas, complaint: unwanted + `|invalid value at`, set: plainSchemas},
+	{topic: `toolconfig|\btools\b`, complaint: `must be (defined|provided|specified)|without .?tools|tools.{0,20} (is|are) required`, set: toolsWithHistory},
 	{topic: `tool[_ ]choice`, complaint: unwanted + `|string|invalid (tool|value|type)`, set: forceByNarrowing},
 	{topic: `tool[_ ]choice|force[ds] tool`, complaint: unwanted + `|may not|not compatible|incompatible`, set: cannotForce, passing: true},
 

@@ -90,6 +90,14 @@ func TestARefusalThatSaysWhatIsWrongIsMendedAndRemembered(t *testing.T) {
 	}
 }
 
+func TestCallsInTheHistoryGetAToolWhereTheyNeedOne(t *testing.T) {
+	server := pt.New(t, pt.Fail(http.StatusBadRequest, errorOf("The toolConfig field must be defined when using toolUse blocks.")), pt.Text("ok"))
+	r := start(t, provider.Config{BaseURL: server.URL}, question, asks("a"), result("a", "1"))
+	r.Tools = &chat.ToolList{}
+	r.step()
+	equal(t, "retry", server.Requests()[1].Get("[tools.#,tool_choice]").Raw, `[1,"none"]`)
+}
+
 func TestTheClientsOwnParametersAreNeverGivenUp(t *testing.T) {
 	for field, c := range map[string]struct {
 		params chat.Params

@@ -54,6 +54,8 @@ func TestCallsAreReadAsTheModelMeantThem(t *testing.T) {
 		"name repeated":         {piece(0, "a", "calc", "") + piece(0, "", "calc", `{"x"`) + piece(0, "z", "", ":1}") + piece(0, "", "calc", ""), `a/calc{"x":1}`},
 		"id always changing":    {piece(0, "a", "calc", `{"x":`) + piece(0, "y", "calc", `{"y":1`) + piece(0, "z", "calc", "}}"), `a/calc{"x":{"y":1}}`},
 		"name late":             {piece(0, "a", "", "") + piece(0, "", "calc", one), `a/calc{"x":1}`},
+		"ids ahead of names":    {piece(-1, "a", "", "") + piece(-1, "", "calc", one) + piece(-1, "b", "", "") + piece(-1, "", "calc", two), both},
+		"a stray id at the end": {piece(0, "a", "calc", one) + piece(0, "z", "", ""), `a/calc{"x":1}`},
 		"id late":               {piece(0, "", "calc", one) + piece(0, "a", "", ""), `a/calc{"x":1}`},
 		"name in pieces":        {piece(0, "a", "ca", "") + piece(0, "", "lc", one), `a/calc{"x":1}`},
 		"braces in a string":    {piece(0, "a", "calc", `{"s":"a\"}`) + piece(0, "", "calc", "{}") + piece(0, "", "calc", `b"}`), `a/calc{"s":"a\"}{}b"}`},

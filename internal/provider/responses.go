@@ -151,10 +151,9 @@ func (responsesWire) readReply(a *assembly, payload string) *failure {
 	default:
 		return &failure{kind: brokenReply, message: "its status is " + strconv.Quote(chat.Excerpt(status))}
 	}
-	if isArray(output) {
-		// A stream has given most of the items already, and perhaps all.
-		items := gjson.Parse(output).Array()
-		for _, item := range items[min(len(a.output), len(items)):] {
+	// A stream's last event repeats the items, and no call may be taken twice.
+	if isArray(output) && a.output == nil {
+		for _, item := range gjson.Parse(output).ForEach {
 			a.readItem(item.Raw)
 		}
 	}
@@ -181,10 +180,10 @@ func (w responsesWire) readEvent(a *assembly, payload string) *failure {
 	}
 	switch kind {
 	case "response.output_text.delta":
-		a.answered, a.itemStreamed = true, true
+		a.answered, a.messageStreamed = true, true
 		a.addText(delta)
 	case "response.reasoning_summary_text.delta", "response.reasoning_text.delta":
-		a.itemStreamed = true
+		a.reasoningStreamed = true
 		a.passReasoning(scalar(delta))
 	case "response.output_item.done":
 		a.readItem(item)
@@ -199,30 +198,28 @@ func (w responsesWire) readEvent(a *assembly, payload string) *failure {
 
 // readItem takes in a finished item of the output.
 func (a *assembly) readItem(item string) {
-	streamed := a.itemStreamed
-	a.answered, a.itemStreamed = true, false
+	a.answered = true
 	a.output = append(a.output, item)
 	a.size += len(item)
 	switch scalar(memberOf(item, "type")) {
 	case "message":
 		for _, part := range gjson.Get(item, "content").Array() {
 			a.addPiece(&a.refusal, memberOf(part.Raw, "refusal"))
-			if !streamed {
+			if !a.messageStreamed {
 				a.addText(memberOf(part.Raw, "text"))
 			}
 		}
+		a.messageStreamed = false
 	case "reasoning":
 		for _, part := range gjson.Get(item, "summary").Array() {
-			if !streamed {
+			if !a.reasoningStreamed {
 				a.passReasoning(scalar(memberOf(part.Raw, "text")))
 			}
 		}
+		a.reasoningStreamed = false
 	case "function_call":
 		f := fragment{id: scalar(memberOf(item, "call_id"))}
 		f.readFunction(item)
-		a.addCall(f)
-		if offer := a.calls.list[len(a.calls.list)-1].toolCall(); a.stream != nil && isObject(offer.Arguments) && isValid(offer.Arguments) {
-			a.stream.Call(offer)
-		}
+		a.offer(a.addCall(f))
 	}
 }

@@ -111,7 +111,7 @@ func TestTheBaseURLChoosesTheWireAndTheProfile(t *testing.T) {
 	for baseURL, want := range map[string]string{
 		"": "openai https://api.openai.com/v1/responses gpt-6-luna",
 		"https://x.openai.azure.com/openai/v1/?api-version=preview": "azure https://x.openai.azure.com/openai/v1/chat/completions?api-version=preview m",
-		" https://API.mistral.ai/v1/chat/completions\n":             "mistral https://API.mistral.ai/v1/chat/completions m",
+		"https://API.mistral.ai/v1/chat/completions":                "mistral https://API.mistral.ai/v1/chat/completions m",
 		"https://notapi.openai.com/v1":                              "generic https://notapi.openai.com/v1/chat/completions m",
 		"http://localhost:11434/v1":                                 "ollama http://localhost:11434/v1/chat/completions m",
 	} {

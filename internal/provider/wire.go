@@ -28,6 +28,9 @@ type wire interface {
 // reservedMembers are the loop's to decide, so nobody's extra members replace them.
 var reservedMembers = []string{"model", "messages", "input", "tools", "tool_choice", "stream", "stream_options"}
 
+// standIn is offered, and forbidden, where calls in the history need some tool.
+var standIn = &chat.ToolList{Specs: []chat.ToolSpec{{Name: "no_tool", Description: "There are no tools now. Do not call this."}}}
+
 // members collects the members that follow a request's messages.
 type members struct {
 	json []byte
@@ -85,6 +88,9 @@ func compose(to *target, q quirks, history *outgoing, request *chat.Request) (*b
 		params = *request.Params
 	}
 	b.tools = offerTools(m, over, q, request)
+	if b.tools == nil && len(history.ids) > 0 && q.has(toolsWithHistory) {
+		b.tools = offerTools(m, over, 0, &chat.Request{Tools: standIn, ToolChoice: chat.ToolChoice{Mode: chat.ChoiceNone}})
+	}
 	if b.tools != nil && params.ParallelToolCalls != nil {
 		m.add("parallel_tool_calls", strconv.FormatBool(*params.ParallelToolCalls))
 	}
@@ -99,7 +105,8 @@ func compose(to *target, q quirks, history *outgoing, request *chat.Request) (*b
 	}
 	over.addParams(m, params, request.Stream != nil, q)
 	m.addMissing(to.upstream.extraBody)
-	b.closing = append(m.json, '}')
+	m.json = append(m.json, '}')
+	b.closing = m.json
 	b.measure(history.bytes)
 	return b, m.warnings
 }
