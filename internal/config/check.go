@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"toolchat/internal/setting"
 )
@@ -74,7 +75,7 @@ func (l Limits) check() error {
 		positive("max_body_bytes", l.MaxBodyBytes),
 		positive("approval_ttl", l.ApprovalTTL),
 		positive("drain_timeout", l.DrainTimeout),
-		l.checkRelations(),
+		l.checkRanges(),
 	)
 }
 
@@ -85,10 +86,12 @@ func positive[T ~int | ~int64](key string, value T) error {
 	return nil
 }
 
-func (l Limits) checkRelations() error {
+func (l Limits) checkRanges() error {
 	switch {
 	case l.MaxRepeats < 2:
 		return setting.Errorf("max_repeats", "write 2 or more; 1 would stop a run at its first call")
+	case l.Lease < 200*time.Millisecond:
+		return setting.Errorf("lease", "write 200ms or more, such as 15s")
 	case l.Retention < 0:
 		return setting.Errorf("retention", "write a time such as 30d, or 0 to keep runs for ever")
 	case l.MaxBufferedBytes < l.MaxBodyBytes:

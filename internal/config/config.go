@@ -105,6 +105,8 @@ type Limits struct {
 	ApprovalTTL time.Duration `json:"approval_ttl"`
 	// Retention is how long stored runs are kept. 0 is for ever.
 	Retention time.Duration `json:"retention"`
+	// Lease is how long a replica that has gone silent keeps its stored runs.
+	Lease time.Duration `json:"lease" env:"TOOLCHAT_LEASE"`
 	// DrainTimeout is how long a stopping process waits for runs. It defaults to RunTimeout.
 	DrainTimeout time.Duration `json:"drain_timeout"`
 }
@@ -124,6 +126,7 @@ func defaults() *Config {
 			MaxBodyBytes:      32 << 20,
 			MaxBufferedBytes:  1 << 30,
 			ApprovalTTL:       7 * 24 * time.Hour,
+			Lease:             15 * time.Second,
 		},
 		origins: map[string]string{},
 	}

@@ -142,8 +142,9 @@ tools:
       description: Own.
       headers: {X-Version: 1.10, X-Pin: 0123}
       parameters: {z: 123456789012345678901234567890, a: 1.10, hex: 0x10, text: "5", day: 2027-01-02, no: null, on: [true, yes]}
-`, env{"STEPS": "7", "TRICKY": "a\"\nb: ${STEPS}"})
+`, env{"STEPS": "7", "TOOLCHAT_LEASE": "2s", "TRICKY": "a\"\nb: ${STEPS}"})
 	equal(t, c.Limits.MaxSteps, 7)
+	equal(t, c.Limits.Lease, 2*time.Second)
 	equal(t, c.Limits.MaxRunTokens, 1000)
 	equal(t, c.Limits.MaxBodyBytes, 2<<20)
 	equal(t, c.Limits.Retention, 720*time.Hour)
@@ -267,6 +268,7 @@ func TestFaultsSayWhereAndWhatToWrite(t *testing.T) {
 		{"x-a: &a [*a]", "levels deep"},
 		{strings.Repeat("[", 1<<20), "depth"},
 		{"limits: {max_repeats: 1}", "limits.max_repeats: write 2 or more"},
+		{"limits: {lease: 1ms}", "limits.lease: write 200ms or more"},
 		{bomb, "with its aliases written out"},
 		{"listen: 8080", `t.yaml:1: listen: "8080" is not an address; write host:port`},
 		{"auth: off", "t.yaml:1: auth: the only value is none"},

@@ -34,12 +34,6 @@ func (c *Config) Watch(ctx context.Context, changed func()) {
 	}
 }
 
-// Watch is Config.Watch for a file as it is now.
-func Watch(ctx context.Context, path string, changed func()) {
-	version, _ := os.Stat(path)
-	(&Config{Path: path, version: version}).Watch(ctx, changed)
-}
-
 func sameVersion(a, b os.FileInfo) bool {
 	return a != nil && b != nil && os.SameFile(a, b) && a.Size() == b.Size() && a.ModTime().Equal(b.ModTime())
 }
