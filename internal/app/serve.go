@@ -34,8 +34,10 @@ func (a *App) listen(settings *config.Config) (err error) {
 	}
 	if a.metricsListener, err = net.Listen("tcp", settings.MetricsListen); err != nil {
 		a.listener.Close()
+		return settings.Locate(setting.In(err, "metrics_listen"))
 	}
-	return settings.Locate(setting.In(err, "metrics_listen"))
+	a.options.Log.Info("serving metrics", zap.Stringer("address", a.metricsListener.Addr()))
+	return nil
 }
 
 // Serve answers requests until ctx ends, lets the running ones finish, and
