@@ -124,3 +124,17 @@ func TestMetricsCanLeaveTheAPIsListener(t *testing.T) {
 		t.Error("the metrics' own listener does not have the request")
 	}
 }
+
+func TestSlowServerDelaysNothingAndIsReported(t *testing.T) {
+	release := make(chan struct{})
+	slow := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { <-release }))
+	t.Cleanup(slow.Close)
+	defer close(release)
+	model := providertest.New(t, providertest.Text("Hi."))
+	service := apptest.Start(t, apptest.Options{Provider: model.URL, Config: fmt.Sprintf("tools: {mcp: {slow: {url: %q}}}", slow.URL)})
+
+	service.Get("/readyz").Want(http.StatusOK)
+	service.Get("/v1/tools").Has("tools.#", "3", "sources.0.status", "starting")
+	service.Chat(apptest.Question("Go", nil)).Want(http.StatusOK).Contains("warnings.0", "still starting")
+	service.Chat(apptest.Question("Go", apptest.Object{"tools": []string{"slow_*"}})).Want(http.StatusBadRequest).Has("retryable", "true")
+}

@@ -81,6 +81,9 @@ func (s *Snapshot) task(ctx context.Context, request *Request, resumed bool) (*t
 	if err != nil {
 		return nil, err
 	}
+	if request.Tools == nil && s.sourcesStarting() {
+		task.Warnings = []string{"A source of tools was still starting, so the model did not get its tools."}
+	}
 	task.Binding = binding.WithClientTools(clientTools)
 	return task, notReady
 }
@@ -132,10 +135,13 @@ func (s *Snapshot) Tools(caller *access.Caller) *registry.Binding {
 // explainMissingTools tells a client that asked too early that it may ask again.
 func (s *Snapshot) explainMissingTools(err error) error {
 	unknown, ok := errors.AsType[*problem.Error](err)
-	starting := func(source registry.SourceStatus) bool { return source.State == registry.SourceStarting }
-	if ok && unknown.Code == problem.UnknownTool && slices.ContainsFunc(s.Sources, starting) {
+	if ok && unknown.Code == problem.UnknownTool && s.sourcesStarting() {
 		unknown.Detail += ". Some sources of tools are still starting"
 		unknown.Retryable = true
 	}
 	return err
+}
+
+func (s *Snapshot) sourcesStarting() bool {
+	return slices.ContainsFunc(s.Sources, func(source registry.SourceStatus) bool { return source.State == registry.SourceStarting })
 }

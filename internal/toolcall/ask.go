@@ -2,6 +2,7 @@ package toolcall
 
 import (
 	"context"
+	"slices"
 	"strings"
 	"time"
 
@@ -51,7 +52,7 @@ func (l *loop) askModel(ctx context.Context) error {
 func (l *loop) receive(answer *chat.Reply) *Reply {
 	draft := answer.Message
 	draft.Role = chat.RoleAssistant
-	reply := &Reply{Finish: answer.Finish, Refusal: draft.Refusal, Usage: answer.Usage, Warnings: answer.Warnings}
+	reply := &Reply{Finish: answer.Finish, Refusal: draft.Refusal, Usage: answer.Usage, Warnings: slices.Concat(l.Warnings, answer.Warnings)}
 	reply.Receipts = chat.Receive(draft.ToolCalls, l.run.Messages, answer.Finish != chat.FinishNormal)
 	if len(draft.ToolCalls) == 0 && strings.TrimSpace(draft.Text()) == "" {
 		if draft.Refusal == "" {

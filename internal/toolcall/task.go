@@ -32,6 +32,8 @@ type Task struct {
 	// Keyed says that a repeat of the request resumes this run, so that a failure
 	// stays retryable after a write.
 	Keyed bool
+	// Warnings are added to the run's when the model has replied.
+	Warnings []string
 	// RequestID and Conversation only label logs and traces.
 	RequestID    string
 	Conversation string
