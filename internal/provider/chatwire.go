@@ -2,7 +2,6 @@ package provider
 
 import (
 	"cmp"
-	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -142,54 +141,61 @@ func (a *assembly) readChoice(choice string) *failure {
 	return nil
 }
 
-// readMessage reads a whole message, or with partial set a piece of one.
-func (a *assembly) readMessage(message string, partial bool) {
-	a.answered = true
-	var content, reasoningContent, reasoning, details, thinking, toolCalls, legacyCall, refusal string
+// extras holds the JSON of a message's members other than its content.
+type extras struct {
+	reasoningContent, reasoning, details, thinking, refusal, toolCalls, legacyCall, extraContent string
+}
+
+func splitMessage(message string) (content string, rest extras) {
 	for name, value := range chat.Members(message) {
+		if value == "null" || value == "[]" {
+			continue
+		}
 		switch name {
 		case "content":
 			content = value
 		case "reasoning_content":
-			reasoningContent = value
+			rest.reasoningContent = value
 		case "reasoning":
-			reasoning = value
+			rest.reasoning = value
 		case "reasoning_details":
-			details = value
+			rest.details = value
 		case "thinking_blocks":
-			thinking = value
-		case "tool_calls":
-			toolCalls = value
-		case "function_call":
-			legacyCall = value
+			rest.thinking = value
 		case "refusal":
-			refusal = value
+			rest.refusal = value
+		case "tool_calls":
+			rest.toolCalls = value
+		case "function_call":
+			rest.legacyCall = value
 		case "extra_content":
-			a.calls.spareExtra = cmp.Or(a.calls.spareExtra, storableObject(value))
+			rest.extraContent = value
 		}
 	}
-	a.addPiece(&a.refusal, refusal)
-	for _, list := range []string{details, thinking} {
-		if len(list) > len("null") {
-			a.size += len(list)
-		}
-	}
+	return content, rest
+}
+
+// readMessage reads a whole message, or with partial set a piece of one.
+func (a *assembly) readMessage(message string, partial bool) {
+	content, rest := splitMessage(message)
+	a.answered = true
+	a.size += len(rest.details) + len(rest.thinking)
 	// Gateways send the same reasoning under several names, and one is enough to show.
 	a.passReasoning(cmp.Or(
-		a.addPiece(&a.reasoningContent, reasoningContent), a.addPiece(&a.reasoning, reasoning),
-		a.details.addAll(details, partial), a.thinking.addAll(thinking, partial)))
+		a.addPiece(&a.reasoningContent, rest.reasoningContent), a.addPiece(&a.reasoning, rest.reasoning),
+		a.details.addAll(rest.details, partial), a.thinking.addAll(rest.thinking, partial)))
 	a.readContent(content, partial)
-	if partial && isString(content) && a.parts == nil && !slices.ContainsFunc(
-		[]string{reasoningContent, reasoning, details, thinking, toolCalls, legacyCall, refusal}, func(other string) bool { return !isBlank(other) },
-	) {
-		a.frame.text = content
-	}
-	if isArray(toolCalls) && toolCalls != "[]" {
-		for _, value := range gjson.Parse(toolCalls).ForEach {
+	a.addPiece(&a.refusal, rest.refusal)
+	a.calls.spareExtra = cmp.Or(a.calls.spareExtra, storableObject(rest.extraContent))
+	switch {
+	case isArray(rest.toolCalls):
+		for _, value := range gjson.Parse(rest.toolCalls).ForEach {
 			a.readCall(value.Raw, partial)
 		}
-	} else if isObject(legacyCall) && (partial || !isBlank(memberOf(legacyCall, "name"))) {
-		a.readCall(`{"function":`+legacyCall+`}`, partial)
+	case isObject(rest.legacyCall) && (partial || !isBlank(memberOf(rest.legacyCall, "name"))):
+		a.readCall(`{"function":`+rest.legacyCall+`}`, partial)
+	case partial && isString(content) && a.parts == nil && rest == extras{}:
+		a.frame.text = content
 	}
 }
 

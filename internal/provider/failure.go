@@ -186,7 +186,7 @@ var (
 		`usage_limit_exceeded|billing_(hard_limit|not_active)|exceeded_current_quota`)
 	overflowClues = regexp.MustCompile(`context[_ ](length|size|window|limit)|(prompt|input|conversation) (is )?too (long|large)|` +
 		`too many (input )?tokens|maximum (prompt|model) length|token count.* exceeds|exceeded model token limit|` +
-		`reduce the length of the messages|request_too_large`)
+		`reduce the length of the messages|request_too_large|tokens exceeds? the|\+ .?max_new_tokens`)
 	keyClues   = regexp.MustCompile(`(invalid|incorrect)[_ ](x-)?api[_ -]key|api[_ ]key[_ ](not valid|invalid|expired)|authentication_error`)
 	modelClues = regexp.MustCompile(`model_not_found|deploymentnotfound|model_decommissioned|(invalid|unknown)[_ ]model\b|` +
 		`not a valid model|\bmodel\b.{0,300}(not found|not exist)`)

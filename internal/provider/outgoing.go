@@ -19,7 +19,7 @@ const (
 	fixedIDLength    = 9
 
 	// assistantQuirks can change an assistant message that has no state.
-	assistantQuirks = padReasoning | signCalls | emptyContent | absentContent
+	assistantQuirks = padReasoning | signCalls | emptyContent | absentContent | dropRefusal
 	// historyQuirks are those that the outgoing copy depends on.
 	historyQuirks = dropState | dropReasoningItems | assistantQuirks | padReasoningSpace | shortIDs | nineCharacterIDs |
 		textContent | bridgeToUser | noDeveloperRole | oneSystemMessage
@@ -234,6 +234,7 @@ func adaptState(draft *chat.Draft, q quirks) {
 	drop(dropReasoning, &state.Reasoning)
 	drop(dropReasoningDetails, &state.ReasoningDetails)
 	drop(dropThinkingBlocks, &state.ThinkingBlocks)
+	drop(dropRefusal, &draft.Refusal)
 	drop(dropReasoningItems, &state.ProviderState)
 	for i := range draft.ToolCalls {
 		drop(dropExtraContent, &draft.ToolCalls[i].ExtraContent)

@@ -28,6 +28,7 @@ const (
 	emptyContent      // A message of calls alone has the content "".
 	absentContent     // A message of calls alone has no content.
 	textContent       // Content that is only text, and any assistant's, is a string.
+	dropRefusal       // A refusal is in the content alone.
 	bridgeToUser      // An assistant message stands between a result and a user message.
 	noDeveloperRole   // Developer messages are system messages.
 	oneSystemMessage  // The first message is the only system message.

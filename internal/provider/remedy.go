@@ -47,6 +47,7 @@ var remedyTable = []remedy{
 	{topic: `\breasoning\b`, complaint: unwanted, set: dropReasoning},
 	{topic: `reasoning_details`, complaint: unwanted, set: dropReasoningDetails},
 	{topic: `thinking_blocks`, complaint: unwanted, set: dropThinkingBlocks},
+	{topic: `\brefusal\b`, complaint: unwanted, set: dropRefusal},
 	{topic: `extra_content`, complaint: unwanted, set: dropExtraContent, clear: signCalls},
 	{topic: `thought[_ ]?signature`, set: signCalls, clear: dropExtraContent},
 	{topic: `signature`, complaint: stale, set: dropReasoningDetails | dropThinkingBlocks | dropExtraContent, passing: true, warning: staleWarning},

@@ -29,7 +29,7 @@ func TestARefusalThatSaysWhatIsWrongIsMendedAndRemembered(t *testing.T) {
 	long := "call_" + strings.Repeat("x", 40)
 	history := []string{
 		says("developer", "Be brief."), question,
-		`{"role":"assistant","content":[{"type":"thinking","thinking":[]},{"type":"text","text":"Hello"}],"reasoning_content":"hm","reasoning":"hm"}`,
+		`{"role":"assistant","content":[{"type":"thinking","thinking":[]},{"type":"text","text":"Hello"}],"reasoning_content":"hm","reasoning":"hm","refusal":"No."}`,
 		says("system", "Be kind."), question, asks(long), result(long, "1"), question,
 	}
 	for name, c := range map[string]struct {
@@ -47,6 +47,7 @@ func TestARefusalThatSaysWhatIsWrongIsMendedAndRemembered(t *testing.T) {
 		"stream_options":   {refuses: has(`stream_options`), body: `[{"error":{"code":400,"message":"Unknown name \"stream_options\": Cannot find field."}}]`},
 		"seed":             {refuses: lacks(`"random_seed":1`), body: extraForbidden(`"seed"`)},
 		"reasoning barred": {refuses: has(`reasoning_content`), body: extraForbidden(`"messages",2,"assistant","reasoning_content"`)},
+		"refusal":          {refuses: has(`"refusal"`), body: extraForbidden(`"messages",2,"assistant","refusal"`)},
 		"the other name":   {refuses: has(`"reasoning"`), body: errorOf("'messages.2': property 'reasoning' is unsupported")},
 		"no member named":  {refuses: has(`"reasoning`), body: `{"object":"error","message":{"detail":[{"type":"extra_forbidden"}]}}`},
 		"reasoning needed": {

@@ -19,8 +19,8 @@ import (
 const Model = "test-model"
 
 // Server is a provider on a loopback port, which speaks chat completions and the
-// Responses API. A request that a real provider could refuse
-// fails the test and gets a 400.
+// Responses API. A request that a real provider could refuse fails
+// the test and gets a 400.
 type Server struct {
 	// URL is the base URL, which ends in /v1.
 	URL string
