@@ -422,7 +422,8 @@ components:
         model: {type: string, maxLength: 256}
         tools:
           type: array
-          description: Names or globs of the tools to bind. Absent binds all that the caller and the model may use; `[]` binds none.
+          nullable: true # Or Java clients send [] when it is unset.
+          description: Names or globs of the tools to bind. Absent or null binds all that the caller and the model may use; `[]` binds none.
           maxItems: 256
           items: {type: string, maxLength: 128}
         tool_choice:
@@ -493,6 +494,7 @@ components:
 
     MessageContent:
       description: Text, or parts such as text and images. It is null in a message that only has calls.
+      x-nullable: true # openapi-generator overlooks the nullable below, and its Java client would refuse a null.
       oneOf:
         - {type: string, nullable: true}
         - type: array
@@ -514,7 +516,7 @@ components:
         id: {type: string}
         type: {type: string, nullable: true, description: Always `function`.}
         function: {$ref: "#/components/schemas/FunctionCall"}
-        extra_content: {type: object, nullable: true, additionalProperties: true, description: Provider state.}
+        extra_content: {type: object, nullable: true, additionalProperties: true, description: Provider state., x-go-type: json.RawMessage}
 
     FunctionCall:
       type: object
@@ -526,6 +528,7 @@ components:
     JsonObject:
       type: object
       additionalProperties: true
+      x-go-type: json.RawMessage # A map would round 64-bit numbers.
 
     ClientTool:
       type: object

@@ -75,8 +75,8 @@ type ChatRequest struct {
 	// ToolSearch Offers the model the best matches and `search_tools` in place of all tools, as always happens beyond 128.
 	ToolSearch bool `json:"tool_search,omitempty,omitzero"`
 
-	// Tools Names or globs of the tools to bind. Absent binds all that the caller and the model may use; `[]` binds none.
-	Tools []string `json:"tools,omitempty,omitzero"`
+	// Tools Names or globs of the tools to bind. Absent or null binds all that the caller and the model may use; `[]` binds none.
+	Tools []string `json:"tools,omitzero"`
 	TopP  *float64 `json:"top_p,omitempty"`
 
 	// User The end user, on the caller's word. It scopes conversations, runs and idempotency keys, and feeds `inject`.

@@ -1,0 +1,3 @@
+# redocly lint --config api/redocly.yaml api/openapi.yaml
+extends: [recommended-strict]
+telemetry: "off"
