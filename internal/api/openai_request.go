@@ -3,6 +3,8 @@ package api
 import (
 	"cmp"
 	"fmt"
+	"maps"
+	"slices"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -49,6 +51,11 @@ var (
 	ignored = set("store", "metadata")
 	// SDKs send these values by default, and they ask for nothing.
 	harmless = map[string]string{"n": "1", "logprobs": "false", "top_logprobs": "0", "modalities": `["text"]`}
+	// Any other is refused, with advice where there is some.
+	advice = map[string]string{
+		"n": "must be 1; send a request for each choice", "modalities": `must be ["text"]`,
+		"functions": "is not supported here; use tools", "function_call": "is not supported here; use tool_choice",
+	}
 )
 
 func set(names ...string) map[string]bool {
@@ -82,7 +89,8 @@ func (x *exchange) readCompletion(body *CompletionRequest) (*plan.Request, error
 	if request.ToolChoice == (chat.ToolChoice{Mode: chat.ChoiceRequired}) && len(request.ClientTools) > 0 {
 		request.Tools = []string{} // The client counts on a call of one of its own tools.
 	}
-	return request, cmp.Or(choiceErr, extraErr, checkNotEmpty(body.Messages), checkTranscript(body.Messages), checkRequest(request))
+	return request, cmp.Or(choiceErr, extraErr, checkNotEmpty(body.Messages), checkTranscript(body.Messages),
+		checkPositive("max_completion_tokens", body.MaxCompletionTokens), checkRequest(request))
 }
 
 func completionChoiceOf(value jsontext.Value) (chat.ToolChoice, error) {
@@ -97,12 +105,13 @@ func completionChoiceOf(value jsontext.Value) (chat.ToolChoice, error) {
 }
 
 func extraOf(others map[string]jsontext.Value) (jsontext.Value, error) {
-	for name, value := range others {
-		switch {
+	for _, name := range slices.Sorted(maps.Keys(others)) {
+		switch value := others[name]; {
 		case given(value) == nil || ignored[name] || harmless[name] == registry.CanonicalArgs(value):
 			delete(others, name)
 		case !passedOn[name]:
-			return nil, problem.Invalid(chat.Excerpt(name), "is not supported here")
+			return nil, problem.Invalid(chat.Excerpt(name), "%s", cmp.Or(advice[name],
+				"is not supported here; leave it out, or have the operator add it to the provider's extra_body"))
 		}
 	}
 	if len(others) == 0 {

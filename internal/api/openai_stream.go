@@ -56,8 +56,7 @@ func (c *completionChunks) Send(event toolcall.Event) {
 }
 
 func (c *completionChunks) text(member, text string) {
-	out := chat.AppendQuoted(append(c.beginDelta(), member...), text)
-	c.pending.Write(append(out, "},\"finish_reason\":null}]}\n\n"...))
+	c.endDelta(chat.AppendQuoted(append(c.beginDelta(), member...), text))
 }
 
 // beginDelta returns a chunk up to its delta's members. At least one must follow.
@@ -70,7 +69,11 @@ func (c *completionChunks) beginDelta() []byte {
 	return out
 }
 
-// lastDelta is all of the last message that has not been streamed.
+func (c *completionChunks) endDelta(out []byte) {
+	c.pending.Write(append(out, "},\"finish_reason\":null}]}\n\n"...))
+}
+
+// lastDelta is what has not been streamed of the last message, apart from its calls.
 type lastDelta struct {
 	Role             string         `json:"role,omitzero"`
 	Content          string         `json:"content,omitzero"`
@@ -78,12 +81,6 @@ type lastDelta struct {
 	ReasoningDetails jsontext.Value `json:"reasoning_details,omitzero"`
 	ThinkingBlocks   jsontext.Value `json:"thinking_blocks,omitzero"`
 	ProviderState    jsontext.Value `json:"provider_state,omitzero"`
-	ToolCalls        []callDelta    `json:"tool_calls,omitzero"`
-}
-
-type callDelta struct {
-	Index int            `json:"index"`
-	Call  jsontext.Value `json:",embed"`
 }
 
 func (c *completionChunks) finish(run *toolcall.Run, withUsage bool) {
@@ -93,20 +90,30 @@ func (c *completionChunks) finish(run *toolcall.Run, withUsage bool) {
 		ThinkingBlocks: rawOrNil(last.State.ThinkingBlocks), ProviderState: rawOrNil(last.State.ProviderState),
 	}
 	if !c.announced {
-		delta.Role = string(chat.RoleAssistant)
+		c.announced, delta.Role = true, string(chat.RoleAssistant)
 	}
 	if c.muted {
 		delta.Content = last.Text()
 	}
-	for i, call := range last.ToolCalls {
-		delta.ToolCalls = append(delta.ToolCalls, callDelta{Index: i, Call: call.AppendJSON(nil)})
-	}
 	c.chunk(`{"index":0,"delta":`, &delta, `,"finish_reason":null}]}`)
+	for i, call := range last.ToolCalls {
+		c.call(i, call)
+	}
 	c.chunk(`{"index":0,"delta":{},"finish_reason":`, finishReason(run), `}]}`)
 	if withUsage {
 		c.chunk(`],"usage":`, completionUsageOf(run.Usage), `}`)
 	}
 	c.buffer().WriteString("data: [DONE]\n\n")
+}
+
+// call cuts a call as OpenAI does: a chunk that opens it, then its arguments.
+// Many programs read one call from a chunk, and no arguments from the first.
+func (c *completionChunks) call(index int, call chat.ToolCall) {
+	arguments := chat.Quote(call.Arguments)
+	call.Arguments = ""
+	for _, members := range []string{string(call.AppendJSON(nil)[1:]), `"function":{"arguments":` + arguments + `}}`} {
+		c.endDelta(fmt.Appendf(c.beginDelta(), `"tool_calls":[{"index":%d,%s]`, index, members))
+	}
 }
 
 func (c *completionChunks) chunk(before string, value any, after string) {
