@@ -6,12 +6,17 @@ IMAGE     ?= toolchat
 DOCKER    ?= docker
 PREFIX    ?= $(HOME)/.local
 DIST      ?= dist
+FUZZTIME  ?= 20s
 
 export CGO_ENABLED := 0
+# Property tests try the same inputs each time; RAPID_SEED=0 picks new ones.
+export RAPID_SEED ?= 1
+export RAPID_NOFAILFILE ?= true
+
 BUILD_FLAGS = -trimpath -ldflags "-s -w -X main.version=$(VERSION)"
 EXTERNAL    = $(sort $(dir $(shell find ./cmd ./internal ./test -name '*_test.go' | xargs grep -l '^//go:build external')))
 
-.PHONY: help run test test-all lint generate build install image dist bench
+.PHONY: help run test test-all fuzz lint generate build install image dist bench
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-9s %s\n", $$1, $$2 }' Makefile
@@ -25,6 +30,9 @@ test: ## Run the tests that need nothing but Go
 
 test-all: ## Run the tests that need other programs
 	go test -tags external -timeout 20m $(TESTFLAGS) $(EXTERNAL)
+
+fuzz: ## Run each fuzz target for FUZZTIME
+	@sh scripts/fuzz.sh $(FUZZTIME)
 
 lint: ## Check the Go, Python and JavaScript
 	@sh scripts/lint.sh $(LANGUAGES)
