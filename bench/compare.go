@@ -19,14 +19,14 @@ func (l *lab) compare(ctx context.Context, w workload) error {
 	running := map[string]*server{}
 	defer func() {
 		for _, s := range running {
-			s.stop()
+			s.discard()
 		}
 	}()
 	results := map[string]turns{}
 	for round := range l.Rounds {
 		progress("%s: turn %d of %d", w.name, round+1, l.Rounds)
 		for _, c := range contenders {
-			if !slices.Contains(l.Servers, c.name) {
+			if !slices.Contains(l.Servers, c.name) || round >= w.turns(c, l.Rounds) {
 				continue
 			}
 			s := running[c.name]
@@ -45,11 +45,11 @@ func (l *lab) compare(ctx context.Context, w workload) error {
 			}
 			results[c.name] = append(results[c.name], t)
 			// Peak memory is only true of a process that has not held these conversations before.
-			if w.hold || round == l.Rounds-1 {
+			if w.hold || round == w.turns(c, l.Rounds)-1 {
 				if err := s.saveProfiles(ctx, w.name, "cpu", "heap"); err != nil {
 					return err
 				}
-				s.stop()
+				s.discard()
 				delete(running, c.name)
 			}
 		}
@@ -66,7 +66,7 @@ func (l *lab) sharedTools(ctx context.Context, count int) (map[string]string, er
 	if err != nil {
 		return nil, err
 	}
-	defer s.stop()
+	defer s.discard()
 	list, err := l.fetch(ctx, s.URL+"/v1/tools", "")
 	var tools []string
 	for _, tool := range gjson.Get(list, "tools").Array() {

@@ -7,23 +7,28 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
-	"runtime"
+	"regexp"
 	"runtime/debug"
 	"slices"
+	"strings"
 	"syscall"
 
 	"github.com/alecthomas/kong"
+	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"toolchat/bench/internal/process"
 )
 
 type options struct {
-	Workloads []string `short:"w" default:"small,long,stream,hold" enum:"small,long,stream,hold" help:"The workloads to run."`
-	Servers   []string `short:"s" default:"toolchat,plain,floor" enum:"toolchat,plain,floor" help:"The servers to compare."`
-	Rounds    int      `short:"r" default:"5" help:"How often each server takes its turn. Figures are medians of the turns."`
-	Length    float64  `default:"1" help:"Multiplies the number of conversations in a turn."`
-	Binary    string   `type:"existingfile" xor:"build" help:"Measure this toolchat, and build none."`
-	Profile   string   `type:"path" xor:"build" placeholder:"DIR" help:"Write toolchat's CPU and heap profiles here."`
+	Workloads []string       `short:"w" default:"${workloads}" enum:"${workloads}" help:"The workloads to run."`
+	Servers   []string       `short:"s" default:"${servers}" enum:"${servers}" help:"The servers to compare."`
+	Rounds    int            `short:"r" default:"5" help:"How often each server takes its turn. Figures are medians of the turns."`
+	Length    float64        `default:"1" help:"Multiplies the number of conversations in a turn."`
+	Binary    string         `type:"existingfile" xor:"build" help:"Measure this toolchat, and build none."`
+	Profile   string         `type:"path" xor:"build" placeholder:"DIR" help:"Write toolchat's CPU and heap profiles here."`
+	Scale     bool           `help:"In place of the workloads, put each feature to an input and to ten times that input."`
+	Match     *regexp.Regexp `default:"." placeholder:"REGEXP" help:"With --scale, only the rows whose table/row names match."`
+	ServeMCP  int            `name:"serve-mcp" hidden:"" help:"Be the stdio MCP server of --scale, with this many tools."`
 }
 
 func (o options) Validate() error {
@@ -33,28 +38,42 @@ func (o options) Validate() error {
 	return nil
 }
 
+// needsPeers reports whether anything is to be compared.
+func (o options) needsPeers() bool {
+	return !o.Scale && slices.ContainsFunc(workloads, func(w workload) bool { return slices.Contains(o.Workloads, w.name) })
+}
+
 func main() {
 	var chosen options
-	command := kong.Parse(&chosen, kong.Name("bench"), kong.Description("Measures toolchat beside its peers. Run it in bench/."))
+	command := kong.Parse(&chosen, kong.Name("bench"), kong.Description("Measures toolchat beside its peers. Run it in bench/."),
+		kong.Vars{"workloads": "small,long,stream,hold,early,stored", "servers": "toolchat,plain,floor,aisdk,langchain"})
 	command.FatalIfErrorf(run(chosen))
 }
 
 func run(chosen options) error {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
+	if chosen.ServeMCP > 0 {
+		return mcpServer(chosen.ServeMCP).Run(ctx, &mcp.StdioTransport{})
+	}
 	// The load's own collections would count as the servers' latency.
-	debug.SetGCPercent(800)
+	debug.SetGCPercent(400)
 	l, err := newLab(ctx, chosen)
 	if err != nil {
 		return err
 	}
 	defer l.close()
-	fmt.Printf("%s, %s; medians of %d turns.\n", process.Machine(), runtime.Version(), chosen.Rounds)
+	fmt.Printf("%s; %s.\n", process.Machine(), strings.Join(l.runtimes, ", "))
+	if chosen.Scale {
+		return l.scale(ctx, chosen.Match)
+	}
+	steps := map[string]func(context.Context) error{"early": l.early, "stored": l.stored}
 	for _, w := range workloads {
-		if slices.Contains(chosen.Workloads, w.name) {
-			if err := l.compare(ctx, w); err != nil {
-				return fmt.Errorf("%s: %w", w.name, err)
-			}
+		steps[w.name] = func(ctx context.Context) error { return l.compare(ctx, w) }
+	}
+	for _, name := range chosen.Workloads {
+		if err := steps[name](ctx); err != nil {
+			return fmt.Errorf("%s: %w", name, err)
 		}
 	}
 	return nil

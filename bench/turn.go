@@ -26,8 +26,11 @@ type load struct {
 	count, clients int
 	// stagger is the time between two clients' first requests.
 	stagger time.Duration
-	request func(ctx context.Context, i int) (timing, error)
+	request request
 }
+
+// request makes the i-th request of a batch, and checks the reply.
+type request func(ctx context.Context, i int) (timing, error)
 
 func (s *server) measure(ctx context.Context, batch load) (turn, error) {
 	before, err := s.CPU()

@@ -62,12 +62,23 @@ func (w workload) load(s *server, count int, members string, wait func()) load {
 	}}
 }
 
+// turns is how many of the rounds c takes part in.
+func (w workload) turns(c contender, rounds int) int {
+	switch {
+	case c.slowness == 0:
+		return rounds
+	case w.hold || w.tokenTime > 0: // Their turns cannot be made smaller.
+		return 1
+	}
+	return min(rounds, 3)
+}
+
 // size is the number of conversations in one of s's turns. Every client gets one.
 func (w workload) size(s *server) int {
 	if w.hold {
 		return w.count
 	}
-	return max(w.clients, int(float64(w.count)*s.lab.Length)/s.slowness)
+	return max(w.clients, int(float64(w.count)*s.lab.Length)/max(s.slowness, 1))
 }
 
 // warm lets s open its connections, fill its pools and compile its hot code.
