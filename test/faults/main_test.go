@@ -91,13 +91,14 @@ type tally struct {
 	counts map[string]int
 }
 
-func (t *tally) add(name string) {
+func (t *tally) add(name string) int {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if t.counts == nil {
 		t.counts = map[string]int{}
 	}
 	t.counts[name]++
+	return t.counts[name]
 }
 
 func (t *tally) of(name string) int {

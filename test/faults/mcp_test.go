@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"context"
 	"io"
+	"net"
 	"net/http"
 	"os"
 
@@ -19,14 +20,13 @@ func serveStdio(ledgerURL string) {
 	_ = mcpServer(ledgerURL, func() { os.Exit(1) }).Run(context.Background(), &mcp.StdioTransport{})
 }
 
+type connKey struct{}
+
 // mcpHandler is an MCP server over HTTP. It hangs up by closing the call's connection.
 func mcpHandler(ledgerURL string) http.Handler {
 	return http.HandlerFunc(func(out http.ResponseWriter, r *http.Request) {
-		server := mcpServer(ledgerURL, func() {
-			if conn, _, err := http.NewResponseController(out).Hijack(); err == nil {
-				conn.Close()
-			}
-		})
+		conn, _ := r.Context().Value(connKey{}).(net.Conn)
+		server := mcpServer(ledgerURL, func() { conn.Close() })
 		options := &mcp.StreamableHTTPOptions{Stateless: true, JSONResponse: true}
 		mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return server }, options).ServeHTTP(out, r)
 	})

@@ -61,6 +61,11 @@ func (s *script) step(calls ...call) {
 	s.Steps = append(s.Steps, calls)
 }
 
+func scriptOf(op string) string {
+	id, _, _ := strings.Cut(op, "_")
+	return id
+}
+
 // request returns a chat request with further fields, given as names and values.
 func (s *script) request(fields ...any) object {
 	body := object{"messages": []object{{"role": "user", "content": encode(s)}}}

@@ -6,6 +6,7 @@ import (
 	"context"
 	"io"
 	"math/rand/v2"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"sync"
@@ -24,7 +25,7 @@ type world struct {
 	tools           *httptest.Server
 	modelServer     sync.Map // Its only key is the model's *http.Server.
 	meet            func(visit)
-	asked, arrivals tally // By tool: the calls that the model made, and those that arrived.
+	asked, arrivals tally // By tool: the calls that the model made, and those that arrived at least once.
 	// reads and writes count the arrivals of each op.
 	reads, writes tally
 }
@@ -39,6 +40,13 @@ type visit struct {
 	call   *call
 }
 
+func (v visit) scriptID() string {
+	if v.script != nil {
+		return v.script.ID
+	}
+	return scriptOf(v.call.Op)
+}
+
 // replicaHeader tells the world which process is calling.
 const replicaHeader = "X-Replica"
 
@@ -48,7 +56,9 @@ func newWorld(t *testing.T, meet func(visit)) *world {
 	w.model = providertest.NewFunc(t, w.reply)
 	mux := http.NewServeMux()
 	mux.HandleFunc("POST /call", w.serveCall)
-	w.tools = httptest.NewServer(mux)
+	w.tools = httptest.NewUnstartedServer(mux)
+	w.tools.Config.ConnContext = func(ctx context.Context, conn net.Conn) context.Context { return context.WithValue(ctx, connKey{}, conn) }
+	w.tools.Start()
 	mux.Handle("/mcp", mcpHandler(w.tools.URL))
 	t.Cleanup(func() {
 		w.tools.CloseClientConnections()
@@ -95,11 +105,12 @@ func (w *world) serveCall(out http.ResponseWriter, r *http.Request) {
 	if json.UnmarshalRead(r.Body, &c) != nil {
 		panic(http.ErrAbortHandler) // The caller died while it wrote.
 	}
-	w.arrivals.add(c.Tool)
+	ledger := &w.reads
 	if isWrite(c.Tool) {
-		w.writes.add(c.Op)
-	} else {
-		w.reads.add(c.Op)
+		ledger = &w.writes
+	}
+	if ledger.add(c.Op) == 1 {
+		w.arrivals.add(c.Tool)
 	}
 	w.meet(visit{ctx: r.Context(), replica: r.Header.Get(replicaHeader), call: &c})
 	if c.Fault != "" {
