@@ -13,10 +13,10 @@ import (
 
 func TestSIGTERMUnderLoadDropsNoRequest(t *testing.T) {
 	heavy(t)
-	const rounds, clients, warmUp = 5, 48, 300
+	const stops, clients, warmUp = 5, 48, 300
 	w := newWorld(t, passBy)
 	var outcomes tally
-	for round := range rounds {
+	for round := range stops {
 		s := start(t, w.config())
 		var sent atomic.Int64
 		var load sync.WaitGroup

@@ -4,6 +4,7 @@ package faults
 
 import (
 	"fmt"
+	"math/rand/v2"
 	"strings"
 
 	"github.com/go-json-experiment/json"
@@ -53,6 +54,22 @@ func newScript(id string, tools ...string) *script {
 	}
 	return s
 }
+
+// randomScript has one to three steps of one or two calls. Half of its refunds are to be denied.
+func randomScript(dice *rand.Rand, id string, tools ...string) *script {
+	s := &script{ID: id}
+	for range 1 + dice.IntN(3) {
+		calls := make([]call, 1+dice.IntN(2))
+		for i := range calls {
+			calls[i].Tool = oneOf(dice, tools...)
+			calls[i].Deny = calls[i].Tool == "refund" && dice.IntN(2) == 0
+		}
+		s.step(calls...)
+	}
+	return s
+}
+
+func oneOf[T any](dice *rand.Rand, choices ...T) T { return choices[dice.IntN(len(choices))] }
 
 func (s *script) step(calls ...call) {
 	for i := range calls {

@@ -18,7 +18,7 @@ import (
 
 func TestTricklingClientsAreDropped(t *testing.T) {
 	t.Parallel()
-	const clients, mostBytesEach = 100, 320 << 10
+	const clients, mostBytesEach = 100, 128 << 10
 	for name, opening := range map[string]string{
 		"header": "POST /v1/chat HTTP/1.1\r\nHost: localhost\r\nX-Slow: ",
 		"body":   fmt.Sprintf("POST /v1/chat HTTP/1.1\r\nHost: localhost\r\nContent-Length: %d\r\n\r\n{", 30*mebibyte),

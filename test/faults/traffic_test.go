@@ -24,16 +24,11 @@ type traffic struct {
 
 var soakTools = []string{"read", "write", "pipe_read", "pipe_write", "web_read", "web_write"}
 
-func oneOf[T any](dice *rand.Rand, choices ...T) T { return choices[dice.IntN(len(choices))] }
-
-// troubledScript has one or two steps of one to three calls. One call in eight goes wrong, and one script in six.
+// troubledScript has a fault in one call of eight, and in one script of six a fault of the model.
 func troubledScript(dice *rand.Rand, id string, tools ...string) *script {
-	s := &script{ID: id}
-	for range 1 + dice.IntN(2) {
-		calls := make([]call, 1+dice.IntN(3))
+	s := randomScript(dice, id, tools...)
+	for _, calls := range s.Steps {
 		for i := range calls {
-			calls[i].Tool = oneOf(dice, tools...)
-			calls[i].Deny = calls[i].Tool == "refund" && dice.IntN(2) == 0
 			if dice.IntN(8) == 0 {
 				calls[i].Fault = oneOf(dice, fails, stalls, hangsUp)
 			}
@@ -42,7 +37,6 @@ func troubledScript(dice *rand.Rand, id string, tools ...string) *script {
 				calls[i].Fault = fails
 			}
 		}
-		s.step(calls...)
 	}
 	if dice.IntN(6) == 0 {
 		s.Fault, s.FaultStep = oneOf(dice, fails, stalls, hangsUp, stallsMidway, hangsUpMidway), dice.IntN(len(s.Steps)+1)

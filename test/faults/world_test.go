@@ -57,7 +57,9 @@ func newWorld(t *testing.T, meet func(visit)) *world {
 	mux := http.NewServeMux()
 	mux.HandleFunc("POST /call", w.serveCall)
 	w.tools = httptest.NewUnstartedServer(mux)
-	w.tools.Config.ConnContext = func(ctx context.Context, conn net.Conn) context.Context { return context.WithValue(ctx, connKey{}, conn) }
+	w.tools.Config.ConnContext = func(ctx context.Context, conn net.Conn) context.Context {
+		return context.WithValue(ctx, connKey{}, conn)
+	}
 	w.tools.Start()
 	mux.Handle("/mcp", mcpHandler(w.tools.URL))
 	t.Cleanup(func() {
