@@ -30,16 +30,7 @@ func (b *body) equal(other *body) bool {
 }
 
 // open has the signature of http.Request.GetBody.
-func (b *body) open() (io.ReadCloser, error) {
-	if b.size > socketBufferBytes {
-		return &bodyReader{body: b}, nil
-	}
-	// net/http sends the header in a packet of its own unless it knows the reader's type.
-	whole := make([]byte, b.size)
-	reader := bodyReader{body: b}
-	_, _ = reader.Read(whole)
-	return io.NopCloser(bytes.NewReader(whole)), nil
-}
+func (b *body) open() (io.ReadCloser, error) { return &bodyReader{body: b}, nil }
 
 type bodyReader struct {
 	body          *body

@@ -17,7 +17,7 @@ import (
 )
 
 const (
-	// readInterval is the least time between reads of a fast stream. Waking up
+	// readInterval is the time between reads of a fast stream. Waking up
 	// costs more than a token does, so one wake-up should serve several.
 	readInterval = 15 * time.Millisecond
 	// lingerTimeout is how long a stream may stay open after its last event. To
@@ -140,7 +140,8 @@ func (x *exchange) receiveStream(response *http.Response, buffer, data []byte, e
 			x.stream.Flush()
 			drained, fast := len(data) < socketBufferBytes*3/4, pieces > 1 || now.Sub(lastRead) < readInterval
 			if paced && drained && fast && passed > 0 && x.finish == "" && len(x.calls.list) == 0 {
-				time.Sleep(readInterval - time.Since(now))
+				// Until the clock's next multiple, so that all streams wake up together.
+				time.Sleep(readInterval - time.Duration(time.Now().UnixNano())%readInterval)
 			}
 			lastRead = now
 		}

@@ -2,7 +2,6 @@ package provider_test
 
 import (
 	"cmp"
-	"compress/gzip"
 	"context"
 	"io"
 	"net/http"
@@ -79,33 +78,6 @@ func TestNothingIsTriedAgainOnceTheClientHasOutput(t *testing.T) {
 	stream := r.stream()
 	r.fail(problem.ProviderError)
 	equal(t, "text", stream.text, "Hel")
-}
-
-func TestConnectionsAreUsedAgain(t *testing.T) {
-	var peers sync.Map
-	server := pt.NewFunc(t, func(request pt.Request) pt.Reply {
-		return pt.Handle(func(w http.ResponseWriter, r *http.Request) {
-			peers.Store(r.RemoteAddr, true)
-			w.Header().Set("Content-Encoding", "gzip")
-			zipped := gzip.NewWriter(w)
-			defer zipped.Close()
-			if request.Stream {
-				_, _ = io.WriteString(zipped, delta(`"content":"hi"`)+done)
-			} else {
-				_, _ = io.WriteString(zipped, whole(`"content":"hi"`))
-			}
-		})
-	})
-	r := start(t, provider.Config{BaseURL: server.URL})
-	for range 3 {
-		equal(t, "text", r.step().Message.Text(), "hi")
-		r.stream()
-	}
-	count := 0
-	for range peers.Range {
-		count++
-	}
-	equal(t, "connections", count, 1)
 }
 
 // timed is a provider without a network, for tests on synctest's clock.

@@ -1,11 +1,8 @@
 package provider
 
 import (
-	"context"
-	"io"
 	"net"
 	"net/http"
-	"sync"
 	"time"
 )
 
@@ -13,43 +10,53 @@ const (
 	connectTimeout = 10 * time.Second
 	// maxIdleConnections is high because every conversation in progress returns
 	// a connection between its steps, and one that finds no room is closed.
-	maxIdleConnections = 4096
-	// socketBufferBytes is the size of each connection's two buffers.
+	maxIdleConnections    = 4096
+	idleConnectionTimeout = 90 * time.Second
+	// socketBufferBytes is the size of a connection's read buffer.
 	socketBufferBytes = 4 << 10
 )
 
 // NewTransport returns a pool of connections for Settings.HTTP.
 func NewTransport() *http.Transport {
-	dialer := &net.Dialer{Timeout: connectTimeout}
 	return &http.Transport{
-		Proxy: http.ProxyFromEnvironment,
-		DialContext: func(ctx context.Context, network, address string) (net.Conn, error) {
-			conn, err := dialer.DialContext(ctx, network, address)
-			if err != nil {
-				return nil, err
-			}
-			return bulkConn{conn}, nil
-		},
+		Proxy:               http.ProxyFromEnvironment,
 		ForceAttemptHTTP2:   true,
 		HTTP2:               &http.HTTP2Config{SendPingTimeout: 30 * time.Second},
+		DialContext:         dialer.DialContext,
 		TLSHandshakeTimeout: connectTimeout,
 		MaxIdleConnsPerHost: maxIdleConnections,
-		IdleConnTimeout:     90 * time.Second,
+		IdleConnTimeout:     idleConnectionTimeout,
 		ReadBufferSize:      socketBufferBytes,
-		WriteBufferSize:     socketBufferBytes,
 	}
 }
 
-// bulkConn sends a long body in few writes from a shared buffer. A plain
-// connection would allocate 32 KB for each request and write that much at a time.
-type bulkConn struct{ net.Conn }
+var dialer = net.Dialer{Timeout: connectTimeout}
 
-type bulkBuffer [256 << 10]byte
+// splitTransport leaves TLS and proxies to net/http, where HTTP/2 lets many calls
+// share a connection. A model server on plain HTTP needs a connection for each
+// call, and net/http would keep two goroutines for each, so those go directly.
+type splitTransport struct {
+	standard *http.Transport
+	plain    plainPool
+}
 
-var bulkBuffers = sync.Pool{New: func() any { return new(bulkBuffer) }}
+// RoundTrip may send a request twice, which does a model call no harm.
+func (t *splitTransport) RoundTrip(request *http.Request) (*http.Response, error) {
+	if request.URL.Scheme == "http" && !t.proxied(request) {
+		return t.plain.roundTrip(request)
+	}
+	return t.standard.RoundTrip(request)
+}
 
-func (c bulkConn) ReadFrom(r io.Reader) (int64, error) {
-	buffer, _ := bulkBuffers.Get().(*bulkBuffer)
-	defer bulkBuffers.Put(buffer)
-	return io.CopyBuffer(struct{ io.Writer }{c.Conn}, r, buffer[:])
+func (t *splitTransport) proxied(request *http.Request) bool {
+	if t.standard.Proxy == nil {
+		return false
+	}
+	proxy, err := t.standard.Proxy(request)
+	return proxy != nil || err != nil
+}
+
+func (t *splitTransport) CloseIdleConnections() {
+	t.standard.CloseIdleConnections()
+	t.plain.closeIdle(0)
 }
