@@ -1,17 +1,36 @@
 package main
 
-import "os"
+import (
+	"os"
+	"runtime"
+	"runtime/debug"
+	"runtime/metrics"
+)
 
-// ballastBytes is the least that the heap grows by between two collections.
-const ballastBytes = 32 << 20
+// Between two collections the heap grows by about headroomBytes, within these
+// shares of what is live. Go's fixed 100% would collect a small heap hundreds of
+// times a second, and double a large one, which is mostly text and quick to mark.
+const (
+	headroomBytes = 16 << 20
+	leastPercent  = 40
+	mostPercent   = 400
+)
 
-// ballast is never touched, so the system gives it no memory.
-var ballast []byte //nolint:unused // Only the garbage collector reads it.
-
-// relaxCollector keeps a small heap from being collected hundreds of times a
-// second. Unlike a higher GOGC, it lets a large heap grow no further than usual.
-func relaxCollector() {
+// paceCollector does nothing if the operator has tuned the collector.
+func paceCollector() {
 	if os.Getenv("GOGC") == "" && os.Getenv("GOMEMLIMIT") == "" {
-		ballast = make([]byte, ballastBytes)
+		adjustCollector(0)
 	}
+}
+
+// adjustCollector runs after each collection, with the percentage in force.
+func adjustCollector(current int) {
+	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+	metrics.Read(live)
+	wanted := int(min(max(100*headroomBytes/(live[0].Value.Uint64()+1), leastPercent), mostPercent))
+	if wanted > current+current/4 || wanted < current-current/4 { // A change stops the world for a moment.
+		debug.SetGCPercent(wanted)
+		current = wanted
+	}
+	runtime.AddCleanup(new([32]byte), adjustCollector, current)
 }

@@ -31,7 +31,7 @@ func (serveCommand) Run(flags config.Flags) error {
 	log, flush := telemetry.NewLogger(first.LogLevel, os.Stderr)
 	defer flush()
 	otel.SetErrorHandler(otel.ErrorHandlerFunc(func(err error) { log.Warn("traces were not sent", zap.Error(err)) }))
-	relaxCollector()
+	paceCollector()
 
 	ctx, drain := context.WithCancel(context.Background())
 	defer drain()

@@ -43,7 +43,28 @@ func (x *exchange) replyAs(contentType string, status int, value any) {
 }
 
 func appendJSON(buffer *bytes.Buffer, value any) error {
-	return json.MarshalWrite(buffer, value, asReceived)
+	run, isRun := value.(*Run)
+	if !isRun {
+		return json.MarshalWrite(buffer, value, asReceived)
+	}
+	// The messages are most of a run, and the encoder would check them all again.
+	rest := struct {
+		*Run
+		HidesMessages struct{} `json:"messages,omitzero"`
+	}{Run: run}
+	if err := json.MarshalWrite(buffer, &rest, asReceived); err != nil {
+		return err
+	}
+	buffer.Truncate(buffer.Len() - len("}"))
+	buffer.WriteString(`,"messages":[`)
+	for i := range run.Messages {
+		if i > 0 {
+			buffer.WriteByte(',')
+		}
+		buffer.WriteString(run.Messages[i].JSON())
+	}
+	buffer.WriteString("]}")
+	return nil
 }
 
 // send writes data under a deadline that moves on while the client reads.

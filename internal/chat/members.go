@@ -22,11 +22,19 @@ func Members(object string) iter.Seq2[string, string] {
 			rest = skipPunctuation(rest[len(name):], ':')
 			value := firstValue(rest)
 			rest = rest[len(value):]
-			if !yield(gjson.Parse(name).Str, value) {
+			if !yield(unquote(name), value) {
 				return
 			}
 		}
 	}
+}
+
+// unquote returns the text of a JSON string, and "" for any other value.
+func unquote(value string) string {
+	if len(value) >= 2 && value[0] == '"' && strings.IndexByte(value, '\\') < 0 {
+		return value[1 : len(value)-1]
+	}
+	return gjson.Parse(value).Str
 }
 
 func skipPunctuation(text string, mark byte) string {
@@ -50,7 +58,7 @@ func firstValue(text string) string {
 			depth--
 		default:
 			if depth == 0 {
-				return text[:max(strings.IndexAny(text, ",} \t\r\n"), 0)]
+				return text[:literalEnd(text)]
 			}
 			continue
 		}
@@ -59,6 +67,13 @@ func firstValue(text string) string {
 		}
 	}
 	return text
+}
+
+func literalEnd(text string) (end int) {
+	for end < len(text) && text[end] > ' ' && text[end] != ',' && text[end] != '}' {
+		end++
+	}
+	return end
 }
 
 // closingQuote returns the index of the quote that ends the string at start,

@@ -63,8 +63,18 @@ func NewToolMessage(callID, text string) Message {
 // JSON returns the message as it was received or made, on one line.
 func (m Message) JSON() string { return m.encoded }
 
+// Content returns the content's JSON, or "" if there is none.
+func (m Message) Content() string {
+	for name, value := range Members(m.encoded) {
+		if name == "content" {
+			return value
+		}
+	}
+	return ""
+}
+
 // Text returns the content's text, with the text parts joined if it has parts.
-func (m Message) Text() string { return textOf(gjson.Get(m.encoded, "content")) }
+func (m Message) Text() string { return textOf(gjson.Parse(m.Content())) }
 
 // Stateful reports whether the message or one of its calls has provider state.
 func (m Message) Stateful() bool { return m.stateful }

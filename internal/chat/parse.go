@@ -229,7 +229,7 @@ func (p *parser) objects(field, value string) []gjson.Result {
 }
 
 func (p *parser) text(field, value string) string {
-	text := gjson.Parse(p.expect(field, value, '"', "a string")).Str
+	text := unquote(p.expect(field, value, '"', "a string"))
 	p.irregular = p.irregular || text == ""
 	return text
 }

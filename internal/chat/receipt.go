@@ -26,19 +26,13 @@ type Receipt struct {
 }
 
 // Receive makes calls legal in place, so that a strict provider accepts them
-// after history, and returns a receipt for each. Set cutOff if the reply
-// ended at the token limit.
-func Receive(calls []ToolCall, history []Message, cutOff bool) []Receipt {
+// after the calls whose ids are taken, and returns a receipt for each. Set cutOff
+// if the reply ended at the token limit.
+func Receive(calls []ToolCall, taken IDs, cutOff bool) []Receipt {
 	if len(calls) == 0 {
 		return nil
 	}
 	receipts := make([]Receipt, len(calls))
-	taken := IDs{}
-	for _, message := range history {
-		for _, call := range message.ToolCalls {
-			taken[call.ID] = 0
-		}
-	}
 	for i := range calls {
 		receipts[i] = calls[i].Receive(cutOff)
 		if id := taken.Claim(calls[i].ID); id != calls[i].ID {
@@ -73,6 +67,17 @@ func (c *ToolCall) Receive(cutOff bool) Receipt {
 // IDs is the set of call ids in use. An id's value is the last number tried
 // for its duplicates, which keeps many duplicates from taking quadratic time.
 type IDs map[string]int
+
+// IDsOf returns the ids of the calls in history.
+func IDsOf(history []Message) IDs {
+	taken := IDs{}
+	for i := range history {
+		for _, call := range history[i].ToolCalls {
+			taken[call.ID] = 0
+		}
+	}
+	return taken
+}
 
 // Claim returns id if it is free and otherwise a free one of the same shape,
 // since some models expect their own format back, and marks it as in use.

@@ -67,7 +67,7 @@ func TestReceiveNeverGuessesAName(t *testing.T) {
 func TestReceiveRenamesOnlyTheLaterDuplicateAndKeepsItsShape(t *testing.T) {
 	history := []chat.Message{chat.Draft{ToolCalls: []chat.ToolCall{{ID: "functions.calc:0"}, {ID: "AbCdEfGhI"}}}.Encode()}
 	calls := []chat.ToolCall{{ID: "functions.calc:0"}, {ID: "functions.calc:0"}, {ID: "AbCdEfGhI"}, {ID: "new"}, {}}
-	chat.Receive(calls, history, false)
+	chat.Receive(calls, chat.IDsOf(history), false)
 	for i, want := range []string{"functions.calc:1", "functions.calc:2", "AbCdEfGh1", "new"} {
 		if calls[i].ID != want {
 			t.Errorf("id %d is %q, want %q", i, calls[i].ID, want)
@@ -83,7 +83,7 @@ func TestReceivedCallsAreLegal(t *testing.T) {
 		calls := rapid.SliceOf(rapid.Custom(func(t *rapid.T) chat.ToolCall {
 			return chat.ToolCall{ID: rapid.StringMatching(`[a1 ]{0,2}`).Draw(t, "id"), Name: rapid.String().Draw(t, "name")}
 		})).Draw(t, "calls")
-		chat.Receive(calls, nil, false)
+		chat.Receive(calls, chat.IDs{}, false)
 		seen := map[string]bool{"": true}
 		for _, call := range calls {
 			if seen[call.ID] || !chat.IsLegalName(call.Name) {

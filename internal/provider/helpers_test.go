@@ -113,7 +113,7 @@ func (r *run) step() *chat.Reply {
 	}
 	draft := reply.Message
 	draft.ToolCalls = append([]chat.ToolCall(nil), draft.ToolCalls...)
-	chat.Receive(draft.ToolCalls, r.Messages, false)
+	chat.Receive(draft.ToolCalls, chat.IDsOf(r.Messages), false)
 	r.Messages = append(r.Messages, parse(r.t, draft.Encode().JSON())...)
 	for _, call := range draft.ToolCalls {
 		r.Messages = append(r.Messages, chat.NewToolMessage(call.ID, "42"))

@@ -55,8 +55,6 @@ type Result struct {
 	Tool *Entry
 	// Panic holds a panic's type and stack. It is for the log, never for the model.
 	Panic string
-
-	whole string
 }
 
 // Milliseconds returns d as the API shows times, to the microsecond.

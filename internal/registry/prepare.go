@@ -25,7 +25,7 @@ type Scope struct {
 }
 
 // Prepared is a call that has been looked up, repaired and validated. Unless it
-// was Rejected, the loop sees to its approval and then calls Run or Refuse.
+// was Rejected, the loop sees to its approval and then calls Start or Refuse.
 type Prepared struct {
 	// Tool is nil if the name matched none.
 	Tool *Entry

@@ -4,9 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"runtime"
 	"runtime/debug"
 	"strconv"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -15,100 +17,165 @@ import (
 	"toolchat/internal/chat"
 )
 
-// stepResultBytes is what the results of one reply's calls share.
-const stepResultBytes = 256 << 10
+// The results of one reply's calls share stepResultBytes.
+const (
+	stepResultBytes = 256 << 10
+	smallestShare   = 1 << 10
+)
 
 // UnknownOutcomeAdvice ends each message about a write whose end was not seen.
 const UnknownOutcomeAdvice = "The outcome is unknown: the action may or may not have happened. Do not repeat it. " +
 	"Check with a tool that only reads, or tell the user."
 
-// outcome is how all attempts at a call ended.
-type outcome struct {
-	text  string
-	err   error
-	panic string
+var (
+	errQueued  = NotSent(errors.New("it was still waiting for its turn"))
+	errCrashed = Unconfirmed(errors.New("it crashed. Try another way, or tell the user"))
+)
+
+// Running is a call at work.
+type Running struct {
+	tool    *Entry
+	started time.Time
+	// run is the caller's context, and limited is that with the tool's timeout.
+	run, limited context.Context
+	attempts     atomic.Int32
+	ending       sync.Once
+	ended        func(Status)
+
+	// These are set when ended is called.
+	status      Status
+	text, panic string
+	took        time.Duration
 }
 
-// Run runs the call, which is at the given position among its reply's calls, and
-// returns by the tool's timeout or ctx's end even if the tool does not.
-func (p *Prepared) Run(ctx context.Context, position, calls int) Result {
-	started, policy := time.Now(), &p.Tool.Policy
+// Start runs the call, which is at the given position among its reply's calls.
+// It calls ended once, by the tool's timeout or ctx's end even if the tool goes on.
+func (p *Prepared) Start(ctx context.Context, position int, ended func(Status)) *Running {
+	policy := &p.Tool.Policy
 	limited, cancel := context.WithTimeout(ctx, policy.Timeout)
-	defer cancel()
-
-	var attempts atomic.Int32
-	ended := outcome{err: NotSent(errors.New("it was still waiting for its turn"))}
-	if p.Tool.acquire(limited) {
-		call := Call{
-			Args:           p.execution.Args,
-			Effect:         policy.Effect,
-			IdempotencyKey: p.scope.RunID + "-" + strconv.Itoa(p.execution.Step) + "-" + strconv.Itoa(position),
-			Header:         pick(p.scope.Header, p.Tool.tool.ForwardHeaders),
-		}
-		done := make(chan outcome, 1)
-		go p.Tool.work(limited, call, &attempts, done)
-		ended = await(limited, done)
+	r := &Running{tool: p.Tool, started: time.Now(), run: ctx, limited: limited, ended: ended}
+	stopWatching := context.AfterFunc(limited, r.giveUp)
+	call := Call{
+		Args:           p.execution.Args,
+		Effect:         policy.Effect,
+		IdempotencyKey: p.scope.RunID + "-" + strconv.Itoa(p.execution.Step) + "-" + strconv.Itoa(position),
+		Header:         pick(p.scope.Header, p.Tool.tool.ForwardHeaders),
 	}
+	go func() {
+		growStack()
+		defer cancel()
+		defer stopWatching()
+		r.work(call)
+	}()
+	return r
+}
 
-	status, text := p.describe(ctx, limited, ended)
-	result := p.result(started, status, text)
-	result.whole = text
-	result.capAmong(calls)
-	result.Execution.Attempts = int(attempts.Load())
-	result.Execution.DurationMS = Milliseconds(time.Since(started))
-	result.Panic = ended.panic
+// Run is Start for a caller that waits.
+func (p *Prepared) Run(ctx context.Context, position, calls int) Result {
+	done := make(chan struct{})
+	running := p.Start(ctx, position, func(Status) { close(done) })
+	<-done
+	return running.Result(p, calls)
+}
+
+// Result returns the ended call's result, as one of so many calls. The call may
+// have been started early, as another Prepared with the same arguments.
+func (r *Running) Result(call *Prepared, calls int) Result {
+	limit := r.tool.Policy.MaxResultBytes
+	if !r.tool.Policy.sizeChosen {
+		limit = min(limit, max(stepResultBytes/calls, smallestShare))
+	}
+	result := call.result(r.started, r.status, strings.ToValidUTF8(chat.Clip(r.text, limit), "\uFFFD"))
+	result.Execution.Truncated = len(r.text) > limit
+	result.Execution.Attempts = int(r.attempts.Load())
+	result.Execution.DurationMS = Milliseconds(r.took)
+	result.Panic, r.text = r.panic, "" // The whole text may be large, and the reply's other calls slow.
 	return result
 }
 
-// Adopt returns the call's result from an earlier Run with the same arguments,
-// which began before the call's id and the number of calls were known.
-func (p *Prepared) Adopt(early Result, calls int) Result {
-	early.Execution.ToolCallID, early.Execution.Repairs = p.execution.ToolCallID, p.execution.Repairs
-	early.capAmong(calls)
-	return early
+// growStack takes a new goroutine's stack to the size that tools need while it
+// is empty. Growing it bit by bit under their frames costs more than a quick tool.
+//
+//go:noinline
+func growStack() {
+	var room [4 << 10]byte
+	runtime.KeepAlive(&room)
 }
 
-// capAmong cuts the result's text to its share among so many calls.
-func (r *Result) capAmong(calls int) {
-	const smallestShare = 1 << 10
-	limit := r.Tool.Policy.MaxResultBytes
-	if !r.Tool.Policy.sizeChosen {
-		limit = min(limit, max(stepResultBytes/calls, smallestShare))
+// work holds the tool's slot until the tool has really returned, even if nobody
+// waits for it any more.
+func (r *Running) work(call Call) {
+	if !r.tool.acquire(r.limited) {
+		r.end("", errQueued, "")
+		return
 	}
-	r.Text = strings.ToValidUTF8(chat.Clip(r.whole, limit), "\uFFFD")
-	r.Execution.Truncated = len(r.whole) > limit
+	text, err := "", errCrashed
+	defer func() {
+		stack := ""
+		if cause := recover(); cause != nil {
+			stack = fmt.Sprintf("%T\n%s", cause, debug.Stack())
+		}
+		r.tool.release()
+		r.end(text, err, stack)
+	}()
+	text, err = r.selected(r.attempt(call))
 }
 
-func await(ctx context.Context, done <-chan outcome) outcome {
-	select {
-	case ended := <-done:
-		return ended
-	case <-ctx.Done():
+func (r *Running) attempt(call Call) (string, error) {
+	waits := backoff.ExponentialBackOff{InitialInterval: 100 * time.Millisecond, RandomizationFactor: 0.5, Multiplier: 2, MaxInterval: 5 * time.Second}
+	for {
+		made := int(r.attempts.Add(1))
+		text, err := r.tool.tool.Run(r.limited, call)
+		if _, mayPass := deliveryOf(err); !mayPass || made > r.tool.Policy.Retries {
+			return text, err
+		}
+		select {
+		case <-time.After(waits.NextBackOff()):
+		case <-r.limited.Done():
+			return "", err
+		}
 	}
-	// A tool that heeds its context knows better how far it got.
+}
+
+func (r *Running) selected(text string, err error) (string, error) {
+	if err != nil || r.tool.selector == nil {
+		return text, err
+	}
+	if text, err = applySelect(r.limited, r.tool.selector, text); err != nil && r.tool.Policy.Effect != Read {
+		// The change was made, and an error would invite the model to make it again.
+		return "The tool succeeded, but " + err.Error() + ".", nil
+	}
+	return text, err
+}
+
+// giveUp ends a call whose time is over, unless the tool does so within a moment:
+// one that heeds its context knows better how far it got.
+func (r *Running) giveUp() {
 	const grace = 50 * time.Millisecond
-	select {
-	case ended := <-done:
-		return ended
-	case <-time.After(grace):
-		return outcome{err: Unconfirmed(ctx.Err())}
-	}
+	time.AfterFunc(grace, func() { r.end("", Unconfirmed(r.limited.Err()), "") })
 }
 
-// describe words the outcome for the model.
-func (p *Prepared) describe(run, limited context.Context, ended outcome) (Status, string) {
-	if ended.err == nil {
-		return OK, ended.text
-	}
-	name, policy := p.execution.Name, &p.Tool.Policy
-	status, what := Failed, "failed: "+ended.err.Error()
+func (r *Running) end(text string, err error, stack string) {
+	r.ending.Do(func() {
+		r.status, r.text, r.panic, r.took = OK, text, stack, time.Since(r.started)
+		if err != nil {
+			r.status, r.text = r.describe(err)
+		}
+		r.ended(r.status)
+	})
+}
+
+// describe words a failure for the model.
+func (r *Running) describe(err error) (Status, string) {
+	policy := &r.tool.Policy
+	status, what := Failed, "failed: "+err.Error()
 	switch {
-	case run.Err() != nil:
+	case r.run.Err() != nil:
 		status, what = Cancelled, "was cancelled because the run ended."
-	case limited.Err() != nil:
+	case r.limited.Err() != nil:
 		status, what = TimedOut, fmt.Sprintf("timed out after %s.", policy.Timeout)
 	}
-	delivery, _ := deliveryOf(ended.err)
+	delivery, _ := deliveryOf(err)
 	switch {
 	case delivery == notSent && status != Failed:
 		what += " It had not started."
@@ -117,12 +184,12 @@ func (p *Prepared) describe(run, limited context.Context, ended outcome) (Status
 	case status == TimedOut:
 		what += " Try a smaller request or another way."
 	}
-	return status, "Error: " + name + " " + what
+	return status, "Error: " + r.tool.Spec.Name + " " + what
 }
 
 func (e *Entry) acquire(ctx context.Context) bool {
-	if e.slots == nil || ctx.Err() != nil {
-		return ctx.Err() == nil
+	if err := ctx.Err(); e.slots == nil || err != nil {
+		return err == nil
 	}
 	select {
 	case e.slots <- struct{}{}:
@@ -132,41 +199,8 @@ func (e *Entry) acquire(ctx context.Context) bool {
 	}
 }
 
-// work makes the attempts. It holds the tool's slot until the tool has really
-// returned, even if nobody waits for it any more.
-func (e *Entry) work(ctx context.Context, call Call, attempts *atomic.Int32, done chan<- outcome) {
-	ended := outcome{err: Unconfirmed(errors.New("it crashed. Try another way, or tell the user"))}
-	defer func() {
-		if cause := recover(); cause != nil {
-			ended.panic = fmt.Sprintf("%T\n%s", cause, debug.Stack())
-		}
-		if e.slots != nil {
-			<-e.slots
-		}
-		done <- ended
-	}()
-	text, err := e.attempt(ctx, call, attempts)
-	if err == nil && e.selector != nil {
-		if text, err = applySelect(ctx, e.selector, text); err != nil && e.Policy.Effect != Read {
-			// The change was made, and an error would invite the model to make it again.
-			text, err = "The tool succeeded, but "+err.Error()+".", nil
-		}
-	}
-	ended = outcome{text: text, err: err}
-}
-
-func (e *Entry) attempt(ctx context.Context, call Call, attempts *atomic.Int32) (string, error) {
-	waits := backoff.ExponentialBackOff{InitialInterval: 100 * time.Millisecond, RandomizationFactor: 0.5, Multiplier: 2, MaxInterval: 5 * time.Second}
-	for {
-		made := int(attempts.Add(1))
-		text, err := e.tool.Run(ctx, call)
-		if _, mayPass := deliveryOf(err); !mayPass || made > e.Policy.Retries {
-			return text, err
-		}
-		select {
-		case <-time.After(waits.NextBackOff()):
-		case <-ctx.Done():
-			return "", err
-		}
+func (e *Entry) release() {
+	if e.slots != nil {
+		<-e.slots
 	}
 }

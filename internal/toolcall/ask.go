@@ -53,7 +53,10 @@ func (l *loop) receive(answer *chat.Reply) *Reply {
 	draft := answer.Message
 	draft.Role = chat.RoleAssistant
 	reply := &Reply{Finish: answer.Finish, Refusal: draft.Refusal, Usage: answer.Usage, Warnings: slices.Concat(l.Warnings, answer.Warnings)}
-	reply.Receipts = chat.Receive(draft.ToolCalls, l.run.Messages, answer.Finish != chat.FinishNormal)
+	if l.callIDs == nil && len(draft.ToolCalls) > 0 {
+		l.callIDs = chat.IDsOf(l.run.Messages)
+	}
+	reply.Receipts = chat.Receive(draft.ToolCalls, l.callIDs, answer.Finish != chat.FinishNormal)
 	if len(draft.ToolCalls) == 0 && strings.TrimSpace(draft.Text()) == "" {
 		if draft.Refusal == "" {
 			return reply

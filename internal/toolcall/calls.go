@@ -14,6 +14,7 @@ type job struct {
 	*callState
 	position int
 	prepared *registry.Prepared
+	running  *registry.Running
 }
 
 // settleCalls gives a result to each call of the latest reply that has none,
@@ -50,7 +51,7 @@ func (l *loop) openJobs() []job {
 	jobs := make([]job, 0, len(turn.calls))
 	for i := range turn.calls {
 		if call := &turn.calls[i]; call.result == nil {
-			jobs = append(jobs, job{call, i, l.Binding.Prepare(call.ToolCall, call.receipt, turn.Step.Step, &l.Scope)})
+			jobs = append(jobs, job{callState: call, position: i, prepared: l.Binding.Prepare(call.ToolCall, call.receipt, turn.Step.Step, &l.Scope)})
 		}
 	}
 	return jobs
@@ -124,30 +125,26 @@ func (l *loop) runAll(ctx context.Context, jobs []job) {
 	if len(jobs) == 0 || !l.announceWrites(ctx, jobs) {
 		return
 	}
-	type finished struct {
-		job    job
-		result registry.Result
-	}
-	done := make(chan finished, len(jobs))
-	for _, job := range jobs {
-		early := l.takeEarly(job.ToolCall)
-		go func() {
-			if early != nil {
-				done <- finished{job, job.prepared.Adopt(<-early.result, len(jobs))}
-			} else {
-				done <- finished{job, l.execute(ctx, job.ToolCall, job.prepared, job.position, len(jobs))}
-			}
-		}()
+	done := make(chan *job, len(jobs))
+	for i := range jobs {
+		job := &jobs[i]
+		if early := l.takeEarly(job.ToolCall); early != nil {
+			job.running = early.running
+			go func() { <-early.done; done <- job }()
+		} else {
+			job.running = l.start(ctx, job.ToolCall, job.prepared, job.position, func() { done <- job })
+		}
 	}
 	l.discardEarly()
 	for range jobs {
 		if len(done) == 0 {
 			l.flush()
 		}
-		next := <-done
-		entry := l.resultEntry(next.job, &next.result)
+		job := <-done
+		result := job.running.Result(job.prepared, len(jobs))
+		entry := l.resultEntry(*job, &result)
 		// Whoever resumes a suspended run runs its interrupted reads again.
-		if next.job.started || next.result.Execution.Status != registry.Cancelled || !suspended(ctx) {
+		if job.started || result.Execution.Status != registry.Cancelled || !suspended(ctx) {
 			l.record(ctx, entry)
 		}
 	}
@@ -168,11 +165,12 @@ func (l *loop) announceWrites(ctx context.Context, jobs []job) bool {
 	return true
 }
 
-func (l *loop) execute(ctx context.Context, call chat.ToolCall, prepared *registry.Prepared, position, calls int) registry.Result {
+func (l *loop) start(ctx context.Context, call chat.ToolCall, prepared *registry.Prepared, position int, done func()) *registry.Running {
 	ctx, ended := l.Observer.Running(ctx, call)
-	result := prepared.Run(ctx, position, calls)
-	ended(result.Execution.Status)
-	return result
+	return prepared.Start(ctx, position, func(status registry.Status) {
+		ended(status)
+		done()
+	})
 }
 
 // resultEntry counts the execution and returns its entry.

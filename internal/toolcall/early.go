@@ -29,8 +29,10 @@ func (s *replyStream) Flush() { s.flush() }
 // earlyCall is a read that started while the model was still writing.
 type earlyCall struct {
 	name, arguments string
+	prepared        *registry.Prepared
+	running         *registry.Running
 	cancel          context.CancelFunc
-	result          chan registry.Result
+	done            chan struct{}
 }
 
 // Call starts call if it is certain to run should the reply end as it stands,
@@ -48,14 +50,13 @@ func (s *replyStream) Call(call chat.ToolCall) {
 		return
 	}
 	ctx, cancel := context.WithCancel(s.ctx)
-	early := &earlyCall{name: call.Name, arguments: call.Arguments, cancel: cancel, result: make(chan registry.Result, 1)}
+	early := &earlyCall{name: call.Name, arguments: call.Arguments, prepared: prepared, cancel: cancel, done: make(chan struct{})}
 	s.early = append(s.early, early)
 	// Its place in the reply is not known yet, so it takes one that no call has.
-	position := -len(s.early)
-	go func() {
-		defer cancel()
-		early.result <- s.execute(ctx, call, prepared, position, 1)
-	}()
+	early.running = s.start(ctx, call, prepared, -len(s.early), func() {
+		cancel()
+		close(early.done)
+	})
 }
 
 // takeEarly returns the early start of this very call, or nil.
@@ -77,7 +78,8 @@ func (l *loop) discardEarly() {
 		early.cancel()
 	}
 	for _, early := range l.early {
-		result := <-early.result
+		<-early.done
+		result := early.running.Result(early.prepared, 1)
 		result.Execution.Status = registry.Cancelled
 		l.Observer.Executed(l.Task, &result)
 	}

@@ -3,6 +3,7 @@ package toolcall
 import (
 	"context"
 
+	"toolchat/internal/chat"
 	"toolchat/internal/problem"
 )
 
@@ -10,11 +11,12 @@ import (
 type loop struct {
 	*Task
 	run *Run
-	// abort ends the loop's context with a cause.
+	// abort ends the loop's context when the journal fails.
 	abort context.CancelCauseFunc
 	// journalErr is the journal's first error.
 	journalErr error
 	early      []*earlyCall
+	callIDs    chat.IDs
 }
 
 // Drive takes run from where it stands until it ends or pauses. The result is in
@@ -23,12 +25,13 @@ func (t *Task) Drive(ctx context.Context, run *Run) {
 	t.Scope.RunID, t.Scope.Created = run.ID, run.CreatedAt
 	ctx, ended := t.Observer.Driving(ctx, t, run)
 	defer ended()
-	ctx, abort := context.WithCancelCause(ctx)
-	defer abort(nil)
+	l := &loop{Task: t, run: run}
+	if t.Journal != nil {
+		ctx, l.abort = context.WithCancelCause(ctx)
+		defer l.abort(nil)
+	}
 	ctx, cancel := context.WithTimeoutCause(ctx, t.Limits.Timeout, errDeadline)
 	defer cancel()
-
-	l := &loop{Task: t, run: run, abort: abort}
 	l.end(ctx, l.untilOutcome(ctx))
 }
 

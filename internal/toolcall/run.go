@@ -1,7 +1,8 @@
 package toolcall
 
 import (
-	"crypto/rand"
+	"encoding/binary"
+	"math/rand/v2"
 	"slices"
 	"time"
 
@@ -54,15 +55,24 @@ type callState struct {
 // NewRun returns a run that has not started, with a new id. Ids sort by time.
 func NewRun(model string, input []chat.Message) *Run {
 	now := time.Now()
-	return Restore("run_"+ulid.MustNew(ulid.Timestamp(now), rand.Reader).String(), model, now, input, nil)
+	return Restore("run_"+NewID(now), model, now, input, nil)
+}
+
+// NewID returns a ULID. Its random part comes from the runtime's ChaCha8, which
+// cannot be predicted and, unlike crypto/rand, needs no system call.
+func NewID(now time.Time) string {
+	var id ulid.ULID
+	binary.BigEndian.PutUint64(id[:8], ulid.Timestamp(now)<<16|rand.Uint64()>>48)
+	binary.BigEndian.PutUint64(id[8:], rand.Uint64())
+	return id.String()
 }
 
 // Restore returns a run as its entries left it.
 func Restore(id, model string, created time.Time, input []chat.Message, entries []Entry) *Run {
-	const usualGrowth = 8
+	const usualEntries = 6 // Two replies, a few results and the end.
 	run := &Run{ID: id, Model: model, CreatedAt: created, Outcome: Outcome{Status: Running}}
-	run.Messages = append(make([]chat.Message, 0, len(input)+usualGrowth), input...)
-	run.Entries = make([]Entry, 0, len(entries)+usualGrowth)
+	run.Messages = append(make([]chat.Message, 0, len(input)+len(input)/8+usualEntries), input...)
+	run.Entries = make([]Entry, 0, len(entries)+usualEntries)
 	run.Apply(entries...)
 	return run
 }
@@ -71,7 +81,7 @@ func Restore(id, model string, created time.Time, input []chat.Message, entries 
 // Task without a Model.
 func Invocation(call chat.ToolCall) Entry {
 	calls := []chat.ToolCall{call}
-	receipts := chat.Receive(calls, nil, false)
+	receipts := chat.Receive(calls, chat.IDs{}, false)
 	message := chat.Draft{Role: chat.RoleAssistant, Content: "null", ToolCalls: calls}.Encode()
 	return Entry{Reply: &Reply{Step: Step{Step: 1}, Message: &message, Receipts: receipts}}
 }
