@@ -40,7 +40,7 @@ const (
 	// flat is for costs that should not depend on the size at all.
 	flat = 3
 	// probeTime is for how long a probe repeats a quick request.
-	probeTime = 200 * time.Millisecond
+	probeTime = 500 * time.Millisecond
 )
 
 // scale runs the probes whose "experiment/probe" names match.
@@ -132,10 +132,14 @@ func (p probe) repeat(ctx context.Context, s *server, n int) (turn, error) {
 	if err != nil {
 		return first, err
 	}
+	second, err := s.measure(ctx, batch)
+	if err != nil {
+		return first, err
+	}
 	if err := s.restartProfile(ctx); err != nil {
 		return first, err
 	}
-	batch.count = max(3, int(s.lab.Length*float64(probeTime)/float64(first.latencies[0])))
+	batch.count = max(3, int(s.lab.Length*probeTime.Seconds()*second.perSecond))
 	later, err := s.measure(ctx, batch)
 	later.peak = first.peak
 	return later, err

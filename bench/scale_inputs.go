@@ -55,9 +55,12 @@ type route struct {
 	name               string
 	stream, compatible bool
 	wire               string
+	stored             bool
 	// members may hold a %s for a new id.
 	members string
 }
+
+var storedRoute = route{name: "stored run", wire: "chat", stored: true, members: storeMember}
 
 var routes = []route{
 	{name: "/v1/chat", wire: "chat"},
@@ -66,17 +69,22 @@ var routes = []route{
 	{name: "/v1/chat/completions, streamed", wire: "chat", compatible: true, stream: true},
 	{name: "Responses wire", wire: "responses"},
 	{name: "Responses wire, streamed", wire: "responses", stream: true},
-	{name: "stored run", wire: "chat", members: `"store":true,`},
-	{name: "conversation, streamed", wire: "chat", members: `"conversation":"%s",`, stream: true},
+	storedRoute,
+	{name: "conversation, streamed", wire: "chat", stored: true, members: `"conversation":"%s",`, stream: true},
 }
 
 // request holds a new conversation over the route each time.
 func (r route) request(s *server, next func() conversation) request {
+	unconfirmed := r.stored
 	return func(ctx context.Context, _ int) (timing, error) {
 		c := next()
 		c.stream, c.compatible = r.stream, r.compatible
 		c.members += strings.Replace(r.members, "%s", rand.Text(), 1)
-		return s.converse(ctx, c)
+		seen, err := s.converse(ctx, c)
+		if err == nil && unconfirmed {
+			unconfirmed, err = false, s.confirmStored(ctx)
+		}
+		return seen, err
 	}
 }
 

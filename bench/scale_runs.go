@@ -48,7 +48,7 @@ func (l *lab) runsExperiment() experiment {
 		size: 10_000, allowed: flat, fill: fillRuns,
 		probes: []probe{
 			{name: "start-up", files: files},
-			post(route{name: "stored run", members: `"store":true,`}),
+			post(storedRoute),
 			post(route{name: "conversation", members: `"conversation":"%s",`}),
 			get("/v1/runs", some),
 			get("/v1/runs?status=completed", some),

@@ -70,7 +70,7 @@ func (l *lab) toolsExperiment() experiment {
 		from.probe(l, "search", all, searching(route{}, 1)),
 		from.probe(l, "search after 200 messages", all, searching(route{}, 200)),
 		from.probe(l, "search, /v1/chat/completions", all, searching(route{compatible: true}, 1)),
-		from.probe(l, "search, stored run", all, searching(route{members: `"store":true,`}, 1)),
+		from.probe(l, "search, stored run", all, searching(storedRoute, 1)),
 	)
 	return e
 }

@@ -13,6 +13,7 @@ import (
 )
 
 const (
+	storeMember  = `"store":true,`
 	storedTarget = 300 // Runs a second.
 	storedCount  = 300
 	// window is how many turns are averaged, since a database grows by whole pages.
@@ -39,7 +40,7 @@ func (l *lab) storedRuns(ctx context.Context) error {
 	var all turns
 	for _, clients := range []int{1, small.clients} {
 		progress("stored: %d at once", clients)
-		batch := small.load(s, max(clients, int(storedCount*l.Length)), `"store":true,`, nil)
+		batch := small.load(s, max(clients, int(storedCount*l.Length)), storeMember, nil)
 		batch.clients, all = clients, nil
 		for range l.Rounds {
 			t, err := s.measure(ctx, batch)
@@ -53,6 +54,9 @@ func (l *lab) storedRuns(ctx context.Context) error {
 			duration(all.cpu()), duration(all.latency(0.5)), duration(all.latency(0.99)), size(all.peak()),
 		})
 	}
+	if err := s.confirmStored(ctx); err != nil {
+		return err
+	}
 	syncTime, err := timeSync(s.dir)
 	if err != nil {
 		return err
@@ -60,6 +64,12 @@ func (l *lab) storedRuns(ctx context.Context) error {
 	fmt.Print(section("stored", "The small workload with `store: true`, on SQLite. This disk takes "+duration(syncTime)+" to sync a page", rows),
 		verdict(fmt.Sprintf("%d runs a second", storedTarget), all.perSecond() >= storedTarget))
 	return s.saveProfiles(ctx, "stored", "cpu", "heap")
+}
+
+// confirmStored fails unless the server can list a finished run.
+func (s *server) confirmStored(ctx context.Context) error {
+	_, err := s.expecting("/v1/runs?limit=1", "", `"status":"completed"`)(ctx, 0)
+	return err
 }
 
 // timeSync measures the least that a durable commit can take in dir.
@@ -91,7 +101,7 @@ func (l *lab) storedTurns(ctx context.Context) error {
 	}
 	defer s.discard()
 	// The first stored run makes the tables, which are no turn's cost.
-	if _, err := s.measure(ctx, small.load(s, 1, `"store":true,`, nil)); err != nil {
+	if _, err := s.measure(ctx, small.load(s, 1, storeMember, nil)); err != nil {
 		return err
 	}
 	rows := [][]string{{"Turns", "Stored per turn", "CPU per turn", "p50"}}

@@ -70,7 +70,7 @@ func History(count int) []string {
 				wholeCall(id, Call{Name: ToolName(0), Arguments: fmt.Sprintf(`{"id":"A-%d"}`, at)})),
 			fmt.Sprintf(`{"role":"tool","tool_call_id":%q,"content":%s}`,
 				id, JSON(JSON(Object{"id": at, "status": "shipped", "notes": Prose(at, 500)}))))
-		say("assistant", 760)
+		say("assistant", 860)
 	}
 	if len(messages) < count {
 		say("user", 250)
