@@ -94,22 +94,6 @@ func (s *Server) cors(next http.Handler) http.Handler {
 	})
 }
 
-// beginRun takes a place among the process's and the caller's runs, or refuses
-// at once. Unless it fails, endRun must follow.
-func (x *exchange) beginRun() error {
-	err := x.caller.BeginRun()
-	if err == nil && x.server.running.Add(1) > int64(x.snapshot.Config.Limits.MaxConcurrentRuns) {
-		x.endRun()
-		return overloaded("runs")
-	}
-	return err
-}
-
-func (x *exchange) endRun() {
-	x.server.running.Add(-1)
-	x.caller.EndRun()
-}
-
 func overloaded(what string) error {
 	refusal := problem.New(problem.Overloaded, "The service holds as many %s as it may. Try again shortly.", what)
 	refusal.RetryAfter = time.Second

@@ -20,19 +20,18 @@ import (
 	"toolchat/internal/chat"
 	"toolchat/internal/plan"
 	"toolchat/internal/problem"
+	"toolchat/internal/runs"
 	"toolchat/internal/telemetry"
 )
 
 // Server answers the API's routes.
 type Server struct {
-	Unimplemented
-
 	Live    *plan.Live
+	Runs    *runs.Service
 	Metrics *telemetry.Metrics
 	Log     *zap.Logger
 
-	// running and buffered are what the limits on runs and on bodies count.
-	running  atomic.Int64
+	// buffered is what the limit on bodies counts.
 	buffered atomic.Int64
 }
 
@@ -80,6 +79,8 @@ type exchange struct {
 	status int
 	// held is this request's part of Server.buffered.
 	held int64
+	// placed is the caller among whose runs this request has a place, or nil.
+	placed *access.Caller
 }
 
 func exchangeOf(w http.ResponseWriter) *exchange {

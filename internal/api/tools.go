@@ -10,6 +10,7 @@ import (
 	"toolchat/internal/plan"
 	"toolchat/internal/problem"
 	"toolchat/internal/registry"
+	"toolchat/internal/runs"
 	"toolchat/internal/toolcall"
 )
 
@@ -45,7 +46,7 @@ func toolOf(entry *registry.Entry) Tool {
 }
 
 // InvokeTool runs one tool, as a run of one call with no model.
-func (s *Server) InvokeTool(w http.ResponseWriter, r *http.Request, name string, _ InvokeToolParams) {
+func (s *Server) InvokeTool(w http.ResponseWriter, _ *http.Request, name string, params InvokeToolParams) {
 	x := exchangeOf(w)
 	if err := x.beginRun(); err != nil {
 		x.fail(err)
@@ -53,27 +54,41 @@ func (s *Server) InvokeTool(w http.ResponseWriter, r *http.Request, name string,
 	}
 	defer x.endRun()
 
-	request, call, err := x.readInvocation(name)
-	if err != nil {
+	if err := x.invoke(name, params.IdempotencyKey); err != nil {
 		x.fail(err)
-		return
 	}
-	task, err := x.snapshot.Task(r.Context(), request)
-	if err != nil {
-		x.fail(err)
-		return
-	}
-	run := toolcall.NewRun("", nil)
-	run.Apply(toolcall.Invocation(call))
-	task.Drive(r.Context(), run)
-	x.replyInvocation(run, request)
 }
 
-func (x *exchange) readInvocation(name string) (*plan.Request, chat.ToolCall, error) {
+func (x *exchange) invoke(name, idempotencyKey string) error {
 	var body InvokeRequest
-	if err := x.decode(&body); err != nil {
-		return nil, chat.ToolCall{}, err
+	key, err := x.decodeKeyed(&body, idempotencyKey)
+	if err != nil {
+		return err
 	}
+	request, call, err := x.invocation(name, &body)
+	if err != nil {
+		return err
+	}
+	ctx, first := x.request.Context(), toolcall.Invocation(call)
+	if key.Name != "" {
+		order := &runs.Order{Request: request, Entries: []toolcall.Entry{first}, Key: key, Snapshot: x.snapshot}
+		stored, err := x.server.Runs.Begin(ctx, order, runs.Client{})
+		if err != nil {
+			return err
+		}
+		return x.replyInvocation(stored.Run, request)
+	}
+	task, err := x.snapshot.Task(ctx, request)
+	if err != nil {
+		return err
+	}
+	run := toolcall.NewRun("", nil)
+	run.Apply(first)
+	task.Drive(ctx, run)
+	return x.replyInvocation(run, request)
+}
+
+func (x *exchange) invocation(name string, body *InvokeRequest) (*plan.Request, chat.ToolCall, error) {
 	call := chat.ToolCall{ID: cmp.Or(body.ToolCallID, "call_"+rand.Text()), Name: name, Arguments: cmp.Or(string(given(body.Args)), "{}")}
 	request := x.newRequest(body.User)
 	request.Invocation = true
@@ -90,10 +105,16 @@ func (x *exchange) readInvocation(name string) (*plan.Request, chat.ToolCall, er
 	return request, call, checkRequest(request)
 }
 
-func (x *exchange) replyInvocation(run *toolcall.Run, request *plan.Request) {
-	if run.Error != nil {
+func (x *exchange) replyInvocation(run *toolcall.Run, request *plan.Request) error {
+	switch {
+	case run.Error != nil:
 		x.replyRun(http.StatusOK, run, request)
-		return
+	case len(run.Executions) == 0:
+		waiting := problem.New(problem.ApprovalRequired, "The call was interrupted, and its tool has come to need approval since.")
+		waiting.RunID = run.ID
+		return waiting
+	default:
+		x.reply(http.StatusOK, &Invocation{Message: run.Messages[len(run.Messages)-1], Execution: run.Executions[0]})
 	}
-	x.reply(http.StatusOK, &Invocation{Message: run.Messages[len(run.Messages)-1], Execution: run.Executions[0]})
+	return nil
 }

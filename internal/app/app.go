@@ -17,6 +17,7 @@ import (
 	"toolchat/internal/plan"
 	"toolchat/internal/provider"
 	"toolchat/internal/registry"
+	"toolchat/internal/runs"
 	"toolchat/internal/telemetry"
 	"toolchat/internal/tools/mcp"
 	"toolchat/internal/tools/remote"
@@ -41,6 +42,7 @@ type App struct {
 	tracing  *telemetry.Tracing
 	observer *observer
 	live     plan.Live
+	runs     *runs.Service
 
 	// These outlive a reload, so that it closes no connection and restarts no child.
 	toProviders, toTools *http.Transport
@@ -69,12 +71,28 @@ func New(ctx context.Context, options Options) (*App, error) {
 	if err = a.apply(ctx, settings); err == nil {
 		err = a.listen(settings)
 	}
+	if err == nil {
+		a.startLocalModel()
+		err = a.startRuns(settings)
+	}
 	if err != nil {
 		a.close()
 		return nil, err
 	}
-	a.startLocalModel()
 	return a, nil
+}
+
+// startRuns comes last, so that a process that cannot serve takes over no run.
+func (a *App) startRuns(settings *config.Config) error {
+	a.runs = runs.New(settings, &a.live, a.options.Log)
+	err := a.runs.Start()
+	if err != nil {
+		a.listener.Close()
+		if a.metricsListener != nil {
+			a.metricsListener.Close()
+		}
+	}
+	return settings.Locate(err)
 }
 
 func assemble(options Options, tracing *telemetry.Tracing) *App {
@@ -107,7 +125,7 @@ func Check(ctx context.Context, settings *config.Config) ([]*registry.Entry, []r
 func (a *App) Addr() net.Addr { return a.listener.Addr() }
 
 func (a *App) handler() http.Handler {
-	server := &api.Server{Live: &a.live, Metrics: a.metrics, Log: a.options.Log}
+	server := &api.Server{Live: &a.live, Runs: a.runs, Metrics: a.metrics, Log: a.options.Log}
 	return a.tracing.Middleware(server.Handler())
 }
 
@@ -121,6 +139,9 @@ func (a *App) startLocalModel() {
 }
 
 func (a *App) close() {
+	if a.runs != nil {
+		a.runs.Close()
+	}
 	a.mcpServers.Close()
 	a.retiring.Wait()
 	a.local.close()

@@ -93,6 +93,7 @@ func (a *App) newServer(requests context.Context, handler http.Handler) *http.Se
 func (a *App) drain(server *http.Server, abort context.CancelCauseFunc) {
 	patience := a.settings().Limits.DrainTimeout
 	a.options.Log.Info("draining", zap.Duration("timeout", patience))
+	a.runs.Drain(patience)
 	giveUp := time.AfterFunc(patience, func() { abort(problem.New(problem.Overloaded, "The service is stopping.")) })
 	defer giveUp.Stop()
 	ctx, cancel := context.WithTimeout(context.Background(), patience+lastWordsTimeout)

@@ -48,7 +48,7 @@ func (s *Store) Journals(ctx context.Context, c *Conversation, turns []*Run) ([]
 		return nil, nil
 	}
 	records, err := all(s.read(ctx), scanRecord, `SELECT run_id, position, body FROM runs JOIN journal ON run_id = id
-		WHERE `+inConversation+` AND turn <= $4 AND NOT dropped`, c.Caller, c.User, c.ID, turns[len(turns)-1].Turn)
+		WHERE `+inConversation+` AND turn <= $4`, c.Caller, c.User, c.ID, turns[len(turns)-1].Turn)
 	if err != nil {
 		return nil, err
 	}

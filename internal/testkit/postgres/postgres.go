@@ -28,20 +28,43 @@ type Server struct {
 // Start runs a new, empty server until the test ends.
 func Start(t testing.TB) *Server {
 	t.Helper()
-	// Not t.TempDir, whose parent is closed to the account that PostgreSQL may run as.
-	dir, err := os.MkdirTemp("", "toolchat-postgres-")
+	s, err := Launch()
 	if err != nil {
 		t.Fatal(err)
 	}
-	s := &Server{t: t, dir: dir, port: freePort(t)}
-	s.URL = s.url("postgres")
-	t.Cleanup(func() {
-		_ = s.run("pg_ctl", "stop", "--mode=immediate") // The test may have left it stopped.
-		_ = os.RemoveAll(dir)
-	})
-	s.must("initdb", "--username=toolchat", "--auth=trust", "--encoding=UTF8", "--no-locale", "--no-sync")
-	s.Resume()
+	s.t = t
+	t.Cleanup(s.Close)
 	return s
+}
+
+// Launch is Start for a TestMain, whose tests share the server and so must not
+// stop it. Close must follow.
+func Launch() (*Server, error) {
+	port, err := freePort()
+	if err != nil {
+		return nil, err
+	}
+	// Not t.TempDir, whose parent is closed to the account that PostgreSQL may run as.
+	dir, err := os.MkdirTemp("", "toolchat-postgres-")
+	if err != nil {
+		return nil, err
+	}
+	s := &Server{dir: dir, port: port}
+	s.URL = s.url("postgres")
+	if err = s.run("initdb", "--username=toolchat", "--auth=trust", "--encoding=UTF8", "--no-locale", "--no-sync"); err == nil {
+		err = s.start()
+	}
+	if err != nil {
+		s.Close()
+		return nil, err
+	}
+	return s, nil
+}
+
+// Close ends the server and deletes its files.
+func (s *Server) Close() {
+	_ = s.stop() // A test may have left it stopped.
+	_ = os.RemoveAll(s.dir)
 }
 
 // NewDatabase returns the URL of a further, empty database.
@@ -63,14 +86,24 @@ func (s *Server) NewDatabase(t testing.TB) string {
 // Stop ends the server as a crash would: with no checkpoint and no goodbye.
 func (s *Server) Stop() {
 	s.t.Helper()
-	s.must("pg_ctl", "stop", "--mode=immediate")
+	if err := s.stop(); err != nil {
+		s.t.Fatal(err)
+	}
 }
+
+func (s *Server) stop() error { return s.run("pg_ctl", "stop", "--mode=immediate") }
 
 // Resume starts a stopped server and waits until it takes connections.
 func (s *Server) Resume() {
 	s.t.Helper()
+	if err := s.start(); err != nil {
+		s.t.Fatal(err)
+	}
+}
+
+func (s *Server) start() error {
 	options := fmt.Sprintf("-p %d -c listen_addresses=127.0.0.1 -c unix_socket_directories= -c max_connections=300", s.port)
-	s.must("pg_ctl", "start", "--wait", "--log="+filepath.Join(s.dir, "log"), "-o", options)
+	return s.run("pg_ctl", "start", "--wait", "--log="+filepath.Join(s.dir, "log"), "-o", options)
 }
 
 // Restart is Stop and Resume.
@@ -84,14 +117,6 @@ func (s *Server) url(database string) string {
 	return fmt.Sprintf("postgres://toolchat@127.0.0.1:%d/%s?sslmode=disable", s.port, database)
 }
 
-func (s *Server) must(program string, args ...string) {
-	s.t.Helper()
-	if err := s.run(program, args...); err != nil {
-		log, _ := os.ReadFile(filepath.Join(s.dir, "log"))
-		s.t.Fatalf("%v\n%s", err, log)
-	}
-}
-
 func (s *Server) run(program string, args ...string) error {
 	command := exec.Command(program, args...)
 	command.Dir = s.dir
@@ -100,18 +125,18 @@ func (s *Server) run(program string, args ...string) error {
 		return err
 	}
 	if output, err := command.CombinedOutput(); err != nil {
-		return fmt.Errorf("%s (PostgreSQL's programs must be on PATH): %w\n%s", program, err, output)
+		log, _ := os.ReadFile(filepath.Join(s.dir, "log"))
+		return fmt.Errorf("%s (PostgreSQL's programs must be on PATH): %w\n%s%s", program, err, output, log)
 	}
 	return nil
 }
 
-func freePort(t testing.TB) int {
-	t.Helper()
+func freePort() (int, error) {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
-		t.Fatal(err)
+		return 0, err
 	}
 	defer listener.Close()
 	address, _ := listener.Addr().(*net.TCPAddr)
-	return address.Port
+	return address.Port, nil
 }

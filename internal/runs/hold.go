@@ -1,0 +1,224 @@
+package runs
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/cenkalti/backoff/v5"
+	"go.uber.org/zap"
+
+	"toolchat/internal/runs/store"
+	"toolchat/internal/toolcall"
+)
+
+// How long an entry is offered to a database that does not take it.
+const (
+	attendedPatience   = 5 * time.Second
+	backgroundPatience = time.Minute
+)
+
+// hold is this process's lease on a run. It is the run's journal.
+type hold struct {
+	db *database
+	// ctx is what the loop runs under.
+	ctx    context.Context
+	cancel context.CancelCauseFunc
+	// done is closed when the hold has ended.
+	done chan struct{}
+
+	// These belong to the goroutine that drives the run.
+	run      *Run
+	stream   *stream
+	patience time.Duration
+	// ended says that the run's End is stored.
+	ended bool
+	// err is why the journal has stopped taking entries.
+	err error
+
+	mu    sync.Mutex // Guards the fields below.
+	lease store.Lease
+	// writes are the calls that have started and have no result yet.
+	writes     []string
+	suspending bool
+	// changed is closed, and replaced, after each append.
+	changed chan struct{}
+}
+
+// Append stores entries, if the lease still holds.
+func (h *hold) Append(_ context.Context, entries ...toolcall.Entry) error {
+	lease, ending := h.currentLease(), store.Ending{Follows: h.run.after.RunID}
+	end := entries[len(entries)-1].End
+	if end != nil {
+		ending.Dropped = leavesNoTrace(h.run, end)
+	}
+	if !h.beginWrites(entries) {
+		return toolcall.ErrSuspended
+	}
+	pauses := backoff.NewExponentialBackOff()
+	pauses.InitialInterval, pauses.MaxInterval = 20*time.Millisecond, time.Second
+	_, err := backoff.Retry(h.db.service.halted, func() (struct{}, error) {
+		err := h.db.Append(context.Background(), lease, ending, entries...)
+		if errors.Is(err, store.ErrConflict) || err != nil && h.db.service.draining.Err() != nil {
+			err = backoff.Permanent(err)
+		}
+		return struct{}{}, err
+	}, backoff.WithBackOff(pauses), backoff.WithMaxElapsedTime(h.patience))
+	if h.err = err; errors.Is(err, store.ErrConflict) {
+		h.cancel(toolcall.ErrSuspended)
+		return toolcall.ErrSuspended
+	} else if err != nil {
+		return unavailable(err)
+	}
+	h.ended = end != nil
+	h.appended(entries)
+	h.stream.sendEntries(lease.Entries+1, entries, true)
+	return nil
+}
+
+func (h *hold) currentLease() store.Lease {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.lease
+}
+
+// beginWrites refuses new writes once the run is being suspended.
+func (h *hold) beginWrites(entries []toolcall.Entry) bool {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	for _, entry := range entries {
+		if entry.Started == "" {
+			continue
+		}
+		if errors.Is(context.Cause(h.ctx), toolcall.ErrSuspended) {
+			return false
+		}
+		h.writes = append(h.writes, entry.Started)
+	}
+	return true
+}
+
+func (h *hold) appended(entries []toolcall.Entry) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.lease.Entries += len(entries)
+	for _, entry := range entries {
+		if entry.Result != nil {
+			h.writes = slices.DeleteFunc(h.writes, func(id string) bool { return id == entry.Result.Execution.ToolCallID })
+		}
+	}
+	h.suspendIfSafe()
+	close(h.changed)
+	h.changed = make(chan struct{})
+}
+
+// suspend stops the run for another process, as soon as no write is in flight.
+func (h *hold) suspend() {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.suspending = true
+	h.suspendIfSafe()
+}
+
+func (h *hold) suspendIfSafe() {
+	if h.suspending && len(h.writes) == 0 {
+		h.cancel(toolcall.ErrSuspended)
+	}
+}
+
+// newHold begins to keep lease alive. unattended is closed once no client waits
+// for the run. end must follow.
+func (db *database) newHold(ctx context.Context, lease store.Lease, unattended <-chan struct{}) *hold {
+	s := db.service
+	h := &hold{db: db, lease: lease, patience: backgroundPatience, done: make(chan struct{}), changed: make(chan struct{})}
+	h.ctx, h.cancel = context.WithCancelCause(context.WithoutCancel(ctx))
+	stop := context.AfterFunc(s.draining, func() { h.leave(unattended) })
+	context.AfterFunc(h.ctx, func() { stop() })
+	s.holds.add(h)
+	return h
+}
+
+// leave gets the run out of a process that is stopping.
+func (h *hold) leave(unattended <-chan struct{}) {
+	for {
+		select {
+		case <-unattended:
+			h.suspend()
+			unattended = nil
+		case <-h.db.service.halted.Done():
+			h.cancel(toolcall.ErrSuspended)
+			return
+		case <-h.done:
+			return
+		}
+	}
+}
+
+// end gives the run up. One that was suspended is free for others at once; after
+// a failure, it is when the lease lapses.
+func (h *hold) end() {
+	s, lease := h.db.service, h.currentLease()
+	if !h.ended && h.err == nil && errors.Is(context.Cause(h.ctx), toolcall.ErrSuspended) {
+		if err := h.db.Release(context.Background(), lease); err != nil {
+			s.log.Warn("a suspended run waits for its lease to lapse", zap.String("run_id", lease.RunID), zap.Error(err))
+		}
+	}
+	h.cancel(nil)
+	s.holds.remove(h)
+	close(h.done)
+}
+
+// holds are the runs that this process drives.
+type holds struct {
+	mu    sync.Mutex
+	byRun map[string]*hold
+}
+
+// add stops an earlier hold on the same run, whose lease has passed to h.
+func (hs *holds) add(h *hold) {
+	hs.mu.Lock()
+	defer hs.mu.Unlock()
+	if hs.byRun == nil {
+		hs.byRun = map[string]*hold{}
+	}
+	if other := hs.byRun[h.lease.RunID]; other != nil {
+		if other.currentLease().Epoch > h.lease.Epoch {
+			h.cancel(toolcall.ErrSuspended)
+			return
+		}
+		other.cancel(toolcall.ErrSuspended)
+	}
+	hs.byRun[h.lease.RunID] = h
+}
+
+func (hs *holds) remove(h *hold) {
+	id := h.currentLease().RunID
+	hs.mu.Lock()
+	defer hs.mu.Unlock()
+	if hs.byRun[id] == h {
+		delete(hs.byRun, id)
+	}
+}
+
+func (hs *holds) get(runID string) *hold {
+	hs.mu.Lock()
+	defer hs.mu.Unlock()
+	return hs.byRun[runID]
+}
+
+func (hs *holds) all() []*hold {
+	hs.mu.Lock()
+	defer hs.mu.Unlock()
+	return slices.Collect(maps.Values(hs.byRun))
+}
+
+func (hs *holds) wait() {
+	for left := hs.all(); len(left) > 0; left = hs.all() {
+		for _, h := range left {
+			<-h.done
+		}
+	}
+}
