@@ -13,8 +13,8 @@ import (
 	"toolchat/internal/provider/providertest"
 )
 
-func calls(name, arguments string) providertest.Reply {
-	return providertest.Calls(providertest.Call{ID: rand.Text(), Name: name, Arguments: arguments})
+func calculates(arguments string) providertest.Reply {
+	return providertest.Calls(providertest.Call{ID: rand.Text(), Name: "calculate", Arguments: arguments})
 }
 
 func evaluate(t *testing.T, file string, opts eval.Options) (string, error) {
@@ -40,14 +40,14 @@ func TestReport(t *testing.T) {
 		{"question": "broken"}`
 	done := providertest.Text("Forty-two.")
 	model := providertest.New(t,
-		calls("calculate", `{"expression":"6 * 7"}`), done,
-		calls("calculate", `"{\"expression\":\"42\"}"`), done,
-		calls("calculate", `{"sum":"42"}`), calls("calculate", `{"expression":"42"}`), done,
-		calls("calculate", `{"expression":"420"}`), done,
-		calls("calculate", `{}`), done,
-		calls("calculate", `{"expression":"1"}`), done,
+		calculates(`{"expression":"6 * 7"}`), done,
+		calculates(`"{\"expression\":\"42\"}"`), done,
+		calculates(`{"sum":"42"}`), calculates(`{"expression":"42"}`), done,
+		calculates(`{"expression":"420"}`), done,
+		calculates(`{}`), done,
+		calculates(`{"expression":"1"}`), done,
 		done,
-		calls("calculate", `{"expression":"1"}`), done,
+		calculates(`{"expression":"1"}`), done,
 		providertest.Fail(http.StatusBadRequest, `{"error": {"message": "This model's maximum context length is 8 tokens.", "code": "context_length_exceeded"}}`),
 	)
 	got, err := evaluate(t, file, eval.Options{URL: apptest.Start(t, apptest.Options{Provider: model.URL}).URL})
@@ -85,7 +85,7 @@ Right answer                 1/2  50%
 
 func TestOptionsReachTheModel(t *testing.T) {
 	const file, key = `{"question": "plain"}` + "\n" + `{"question": "sum", "calls": [{"name": "calculate"}]}`, "a-long-enough-key-for-a-test"
-	model := providertest.New(t, calls("calculate", `{"expression":"1"}`), providertest.Text("1"))
+	model := providertest.New(t, calculates(`{"expression":"1"}`), providertest.Text("1"))
 	service := apptest.Start(t, apptest.Options{Provider: model.URL, Env: map[string]string{"TOOLCHAT_API_KEY": key}})
 	opts := eval.Options{URL: service.URL + "/", Model: "other", Force: true, Request: map[string]jsontext.Value{"seed": []byte("9007199254740993")}}
 	if _, err := evaluate(t, file, opts); err == nil || !strings.Contains(err.Error(), "unauthorized") {

@@ -25,7 +25,7 @@ const (
 	stopGrace = 2 * time.Second
 )
 
-var errNotInstalled = errors.New("llama.cpp is not installed; `make run` installs it, or put its " + programName + " on PATH")
+var errNotInstalled = errors.New("llama.cpp is not installed; put its " + programName + " on PATH (https://github.com/ggml-org/llama.cpp)")
 
 // llamaDefaults suit a chat service on a laptop. They are passed as variables,
 // so that the user's own win, and a llama.cpp that lacks one ignores it.
