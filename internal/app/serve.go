@@ -26,7 +26,9 @@ const (
 )
 
 func (a *App) listen(settings *config.Config) (err error) {
-	if a.listener, err = net.Listen("tcp", settings.Listen); err != nil {
+	var plain net.ListenConfig
+	plain.SetMultipathTCP(false) // Such a socket would refuse emptyBacklog's filter.
+	if a.listener, err = plain.Listen(context.Background(), "tcp", settings.Listen); err != nil {
 		return settings.Locate(setting.Errorf("listen", "%w; choose another address with --listen or TOOLCHAT_LISTEN", err))
 	}
 	if settings.MetricsListen == "" {
@@ -52,22 +54,22 @@ func (a *App) Serve(ctx context.Context) error {
 	// Requests outlive ctx, until draining gives up on them.
 	requests, abort := context.WithCancelCause(context.WithoutCancel(ctx))
 	defer abort(nil)
-	serve := func(listener net.Listener, handler http.Handler) *http.Server {
-		server := a.newServer(requests, handler)
-		background.Go(func() { stop(&listenerError{server.Serve(listener)}) })
-		return server
+	serve := func(listener net.Listener, handler http.Handler) *door {
+		door := newDoor(a.newServer(requests, handler), listener)
+		background.Go(func() { stop(&listenerError{door.serve()}) })
+		return door
 	}
-	server := serve(a.listener, a.handler())
+	front := serve(a.listener, a.handler())
 	if a.metricsListener != nil {
 		metrics := http.NewServeMux()
 		metrics.Handle("GET /metrics", a.metrics.Handler())
-		defer serve(a.metricsListener, metrics).Close()
+		defer serve(a.metricsListener, metrics).server.Close()
 	}
 	background.Go(func() { a.settings().Watch(ctx, func() { _ = a.Reload() }) }) // Reload logs its error.
 	a.greet()
 
 	<-ctx.Done()
-	a.drain(server, abort)
+	a.drain(front, abort)
 	if failed, ok := errors.AsType[*listenerError](context.Cause(ctx)); ok {
 		return failed.error
 	}
@@ -90,7 +92,7 @@ func (a *App) newServer(requests context.Context, handler http.Handler) *http.Se
 
 // drain waits for running requests. Those that outlast drain_timeout are ended,
 // and still get their transcripts.
-func (a *App) drain(server *http.Server, abort context.CancelCauseFunc) {
+func (a *App) drain(front *door, abort context.CancelCauseFunc) {
 	patience := a.settings().Limits.DrainTimeout
 	a.options.Log.Info("draining", zap.Duration("timeout", patience))
 	a.runs.Drain(patience)
@@ -98,9 +100,7 @@ func (a *App) drain(server *http.Server, abort context.CancelCauseFunc) {
 	defer giveUp.Stop()
 	ctx, cancel := context.WithTimeout(context.Background(), patience+lastWordsTimeout)
 	defer cancel()
-	if server.Shutdown(ctx) != nil {
-		server.Close()
-	}
+	front.close(ctx)
 }
 
 func (a *App) settings() *config.Config {
