@@ -39,8 +39,10 @@ func (x *exchange) readBody(buffer *bytes.Buffer) ([]byte, error) {
 	}
 	for size := r.ContentLength; max(size, x.held) <= limits.MaxBodyBytes; {
 		// Room and budget follow the bytes that arrive, not the length that is claimed.
-		const firstRoom = 256 << 10
-		buffer.Grow(max(int(min(size-x.held, firstRoom+4*x.held)), bytes.MinRead))
+		if buffer.Available() == 0 {
+			const firstRoom = 8 << 10
+			buffer.Grow(int(max(min(size-x.held, firstRoom+4*x.held), bytes.MinRead)))
+		}
 		room := buffer.AvailableBuffer()
 		n, err := r.Body.Read(room[:cap(room)])
 		buffer.Write(room[:n])
