@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"slices"
 	"strings"
 	"time"
 
@@ -69,7 +70,7 @@ func (s *server) converse(ctx context.Context, c conversation) (timing, error) {
 }
 
 func (c conversation) body() string {
-	messages := append(c.history[:len(c.history):len(c.history)], script.Say("user", c.Question()))
+	messages := slices.Concat(c.history, []string{script.Say("user", c.Question())})
 	return fmt.Sprintf(`{"model":%q,"stream":%t,%s"messages":[%s]}`, script.Model, c.stream, c.members, strings.Join(messages, ","))
 }
 

@@ -37,7 +37,7 @@ func serveRecord(w http.ResponseWriter, r *http.Request) {
 		time.Sleep(wait)
 	}
 	w.Header().Set("Content-Type", "application/json")
-	io.WriteString(w, record(r.PathValue("id")))
+	fmt.Fprint(w, record(r.PathValue("id")))
 }
 
 // mcpServer offers count made-up tools.

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"strconv"
 	"strings"
@@ -38,7 +37,7 @@ func (p *Provider) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	reply, err := p.read(r)
 	if err != nil {
 		w.WriteHeader(http.StatusBadRequest)
-		io.WriteString(w, JSON(Object{"error": Object{"type": "invalid_request_error", "message": err.Error()}}))
+		fmt.Fprint(w, JSON(Object{"error": Object{"type": "invalid_request_error", "message": err.Error()}}))
 		return
 	}
 	if reply.step == 0 && reply.Wait != nil {
@@ -59,7 +58,7 @@ func (p *Provider) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	time.Sleep(reply.writingTime())
 	body := format.whole()
 	w.Header().Set("Content-Length", strconv.Itoa(len(body)))
-	io.WriteString(w, body)
+	fmt.Fprint(w, body)
 }
 
 // read finds the script that a request belongs to, and holds the request against it.

@@ -2,7 +2,6 @@ package script
 
 import (
 	"fmt"
-	"io"
 	"net/http"
 	"time"
 )
@@ -51,7 +50,7 @@ func (r *reply) writingTime() time.Duration {
 func (r *reply) stream(w http.ResponseWriter, format wire) {
 	w.Header().Set("Content-Type", "text/event-stream; charset=utf-8")
 	send := func(events string) {
-		io.WriteString(w, events)
+		fmt.Fprint(w, events)
 		_ = http.NewResponseController(w).Flush() // The load notices a broken stream.
 	}
 	send(format.opening())
@@ -67,7 +66,7 @@ func (r *reply) stream(w http.ResponseWriter, format wire) {
 			send(event)
 		}
 	}
-	io.WriteString(w, format.closing())
+	fmt.Fprint(w, format.closing())
 }
 
 // fragments cuts arguments into pieces of a token's size.
