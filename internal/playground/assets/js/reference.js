@@ -1,3 +1,4 @@
+/* global SwaggerUIBundle */
 SwaggerUIBundle({
   url: "openapi.yaml",
   dom_id: "#reference",

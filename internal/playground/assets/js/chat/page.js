@@ -114,21 +114,23 @@ function newChat() {
 }
 
 const composer = find("form", "composer");
-composer.onsubmit = (event) => {
+composer.addEventListener("submit", (event) => {
   event.preventDefault();
   const question = prompt.value.trim();
   if (!question || thread.state !== "idle") return;
   prompt.value = "";
   ask(question);
-};
+});
 prompt.oninput = update;
-prompt.onkeydown = (event) => {
+prompt.addEventListener("keydown", (event) => {
   if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;
   event.preventDefault();
   composer.requestSubmit();
-};
+});
 stop.onclick = () => thread.stop();
-page.onkeydown = (event) => void (event.key === "Escape" && thread.state === "running" && thread.stop());
+page.addEventListener("keydown", (event) => {
+  if (event.key === "Escape" && thread.state === "running") void thread.stop();
+});
 save.onchange = () => (thread.saved = save.checked);
 find("a", "new-chat").onclick = () => {
   threadLink = "";

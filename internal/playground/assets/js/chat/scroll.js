@@ -27,9 +27,9 @@ scroller.onscroll = () => {
 };
 
 // A card that is opened stays where it is.
-scroller.onclick = (event) => {
+scroller.addEventListener("click", (event) => {
   if (event.target instanceof Element && event.target.closest("summary, .earlier")) pinned = false;
-};
+});
 
 latest.onclick = scrollToEnd;
 const observer = new ResizeObserver(update);

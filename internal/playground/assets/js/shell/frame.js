@@ -27,8 +27,8 @@ function showMenu(open) {
 menu.onclick = () => showMenu(true);
 find("div", "scrim").onclick = () => showMenu(false);
 addEventListener("resize", () => menu.checkVisibility() || showMenu(false));
-sidebar.onkeydown = (event) => void (event.key === "Escape" && showMenu(false));
-sidebar.onclick = (event) => void (event.target instanceof Element && event.target.closest("a") && showMenu(false));
+sidebar.addEventListener("keydown", (event) => event.key === "Escape" && showMenu(false));
+sidebar.addEventListener("click", ({ target }) => target instanceof Element && target.closest("a") && showMenu(false));
 
 const themeItem = "toolchat.theme";
 const root = document.documentElement;
