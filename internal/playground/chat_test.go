@@ -46,7 +46,7 @@ func TestChatShowsCallsTimelineAndUsage(t *testing.T) {
 	b.counts(".card .pill.good", 3)
 	b.counts(".card .time", 3)
 	b.sees(".timeline", "3 steps · 3 calls")
-	b.until(`(([step, paris, tokyo]) => step.right <= paris.left + 1 && tokyo.left < paris.right)([...document.querySelectorAll(".bar")].map((e) => e.getBoundingClientRect()))`)
+	b.until(`(([, a, b, nextStep]) => b.left < a.right && a.left < b.right && b.right <= nextStep.left + 1)([...document.querySelectorAll(".bar")].map((e) => e.getBoundingClientRect()))`)
 	b.seesNo(".markdown", "both temperatures")
 	b.click(".card summary", "calculate")
 	b.sees(".card-body", `"expression": "9.5 - 4.2"`)
@@ -146,9 +146,11 @@ func TestModelToolsAndUserGoIntoTheRequestAndItsCurl(t *testing.T) {
 	if output, err := shell.Output(); err != nil || !strings.Contains(string(output), "event: done") {
 		t.Fatalf("%s: %v\n%s", command, err, output)
 	}
-	requests := model.Requests()
-	wantText(t, "the request", fmt.Sprintf("%s %v %s", requests[0].Get("model"), requests[0].ToolNames, contents(requests[0])), "large [calculate get_weather] "+question)
-	wantText(t, "curl's request", string(requests[1].Body), string(requests[0].Body))
+	for i, sender := range []string{"the page", "curl"} {
+		request := model.Requests()[i]
+		wantText(t, "the request of "+sender,
+			fmt.Sprintf("%s %v %s", request.Get("model"), request.ToolNames, contents(request)), "large [calculate get_weather] "+question)
+	}
 }
 
 func TestUnsavedChatCarriesItsTranscriptAndStops(t *testing.T) {

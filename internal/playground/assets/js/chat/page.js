@@ -24,8 +24,8 @@ const chatLink = find("a", "chat-link");
 
 const options = () => ({ model: model.value || undefined, tools: chosenTools() });
 let thread = new Thread(options);
-/** The link that leads back to the open thread. */
-let threadLink = "";
+/** @type {string | undefined} The link that leads back to the open thread. */
+let threadLink;
 
 /** Shows the thread that the address names. */
 export async function openChat() {
@@ -47,7 +47,7 @@ export async function openChat() {
     if (!opened.readOnly) userField.value = opened.user ?? "";
   } catch (error) {
     Object.assign(opened, { title: "Chat", readOnly: "Start a new chat to write." });
-    const retry = button("Try again", () => ((threadLink = ""), openChat()));
+    const retry = button("Try again", () => ((threadLink = undefined), openChat()));
     fill(opened.element, [problemNotice(problemOf(error), "It could not be opened", retry)]);
   }
   update();
@@ -133,7 +133,7 @@ page.addEventListener("keydown", (event) => {
 });
 save.onchange = () => (thread.saved = save.checked);
 find("a", "new-chat").onclick = () => {
-  threadLink = "";
+  threadLink = undefined;
   if (location.hash === link(["chat"])) void openChat(); // The address stays, so nothing else would.
 };
 

@@ -1,6 +1,7 @@
 // The frame around the pages: the title, the end user, the theme and the phone's menu.
 import { find } from "../core/dom.js";
 
+const heading = find("h1", "title");
 export const userField = find("input", "user");
 
 /** Returns the `user` for a request. */
@@ -8,27 +9,30 @@ export const currentUser = () => userField.value.trim() || undefined;
 
 /** @param {string} title */
 export function setTitle(title) {
-  find("h1", "title").textContent = title;
+  heading.textContent = title;
   document.title = `${title} · toolchat`;
 }
 
 const menu = find("button", "menu");
 const sidebar = find("aside", "sidebar");
 
-/** @param {boolean} open */
-function showMenu(open) {
+/**
+ * @param {boolean} open
+ * @param {HTMLElement} [next] What gets the focus.
+ */
+function showMenu(open, next = open ? find("a", "new-chat") : menu) {
   if (menu.ariaExpanded === String(open)) return;
   menu.ariaExpanded = String(open);
   document.body.classList.toggle("menu-open", open);
   menu.closest("main")?.toggleAttribute("inert", open);
-  (open ? sidebar.querySelector("a") : menu)?.focus();
+  next.focus();
 }
 
 menu.onclick = () => showMenu(true);
 find("div", "scrim").onclick = () => showMenu(false);
 addEventListener("resize", () => menu.checkVisibility() || showMenu(false));
 sidebar.addEventListener("keydown", (event) => event.key === "Escape" && showMenu(false));
-sidebar.addEventListener("click", ({ target }) => target instanceof Element && target.closest("a") && showMenu(false));
+sidebar.addEventListener("click", ({ target }) => target instanceof Element && target.closest("a") && showMenu(false, heading));
 
 const themeItem = "toolchat.theme";
 const root = document.documentElement;
