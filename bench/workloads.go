@@ -81,9 +81,10 @@ func (w workload) size(s *server) int {
 	return max(w.clients, int(float64(w.count)*s.lab.Length)/max(s.slowness, 1))
 }
 
-// warm lets s open its connections, fill its pools and compile its hot code.
+// warm lets s open its connections, fill its pools and compile its hot code. Slow
+// servers get no fewer conversations here: Node needs thousands to reach its speed.
 func (w workload) warm(ctx context.Context, s *server) error {
-	count := w.size(s)
+	count := max(w.clients, int(float64(w.count)*min(s.lab.Length, 1)))
 	if w.hold {
 		count = 20
 	}
