@@ -59,7 +59,7 @@ func (c *Config) checkChoices() error {
 // checkSectionFilled refuses an empty section that restricts callers, because
 // it would read as "none" and act as "any".
 func (c *Config) checkSectionFilled(section string, entries int) error {
-	if entries == 0 && lineOf(c.document, []string{section}) > 0 {
+	if entries == 0 && lineOf(c.document(), []string{section}) > 0 {
 		return setting.Errorf(section, "this is empty, which would lift its limits on callers; add an entry or remove the line")
 	}
 	return nil

@@ -57,8 +57,10 @@ type Config struct {
 	Dir string `json:"-"`
 
 	// version is the file's state just before it was read.
-	version  os.FileInfo
-	document *yaml.Node
+	version os.FileInfo
+	// document returns the file's tree, or nil. The tree is many times the size of
+	// the text, so after Load it is parsed again for each fault that needs a line.
+	document func() *yaml.Node
 	// origins names the variable or flag that set a dotted path.
 	origins map[string]string
 }

@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/adrg/xdg"
+	"go.yaml.in/yaml/v4"
 
 	"toolchat/internal/provider"
 )
@@ -36,8 +37,17 @@ type Flags struct {
 func Load(flags Flags, getenv func(string) (string, bool)) (*Config, error) {
 	env := environment(getenv)
 	c := defaults()
-	if err := c.loadFile(cmp.Or(flags.Config, env.get("TOOLCHAT_CONFIG")), env); err != nil {
+	text, err := c.readFile(cmp.Or(flags.Config, env.get("TOOLCHAT_CONFIG")))
+	if err != nil {
 		return nil, err
+	}
+	tree, err := c.parse(text)
+	c.document = func() *yaml.Node { return tree }
+	if err == nil && c.Path != "" {
+		err = c.decode(tree, env)
+	}
+	if err != nil {
+		return nil, c.Locate(err)
 	}
 	if err := c.applyEnvironment(reflect.ValueOf(c).Elem(), nil, env); err != nil {
 		return nil, c.Locate(err)
@@ -50,34 +60,45 @@ func Load(flags Flags, getenv func(string) (string, bool)) (*Config, error) {
 	if err := c.check(); err != nil {
 		return nil, c.Locate(err)
 	}
+	c.document = func() *yaml.Node {
+		again, _ := c.parse(text) // It has parsed before.
+		return again
+	}
 	return c, nil
 }
 
-func (c *Config) loadFile(named string, env environment) (err error) {
+// readFile sets Path, unless no file is named and there is none by default.
+func (c *Config) readFile(named string) (text string, err error) {
 	path := cmp.Or(named, defaultFile)
 	if c.Dir, err = filepath.Abs(filepath.Dir(path)); err != nil {
-		return err
+		return "", err
 	}
 	c.version, _ = os.Stat(path) // Reading meets the same error.
-	text, err := readText(path)
+	text, err = readText(path)
 	switch {
 	case errors.Is(err, fs.ErrNotExist) && named == "":
-		return nil
+		return "", nil
 	case errors.Is(err, fs.ErrNotExist):
-		return fmt.Errorf("the config file %s does not exist; mend --config or TOOLCHAT_CONFIG", path)
+		return "", fmt.Errorf("the config file %s does not exist; mend --config or TOOLCHAT_CONFIG", path)
 	case err != nil:
-		return fmt.Errorf("read the config file: %w", err)
+		return "", fmt.Errorf("read the config file: %w", err)
 	}
 	c.Path = path
-	if c.document, err = parse(text, strings.HasPrefix(filepath.Ext(path), ".json")); err != nil {
-		return c.Locate(err)
+	return text, nil
+}
+
+func (c *Config) parse(text string) (*yaml.Node, error) {
+	tree, err := parse(text, strings.HasPrefix(filepath.Ext(c.Path), ".json"))
+	if err != nil {
+		return nil, err
 	}
-	if err := adoptPastedServers(c.document); err != nil {
-		return c.Locate(err)
-	}
+	return tree, adoptPastedServers(tree)
+}
+
+func (c *Config) decode(tree *yaml.Node, env environment) error {
 	d := decoder{expander{env: env, dir: c.Dir}}
-	if err := d.decode(c.document, reflect.ValueOf(c).Elem()); err != nil {
-		return c.Locate(err)
+	if err := d.decode(tree, reflect.ValueOf(c).Elem()); err != nil {
+		return err
 	}
 	c.DataDir = c.resolve(c.DataDir)
 	if strings.HasSuffix(c.LocalModel, ".gguf") {

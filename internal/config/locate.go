@@ -37,7 +37,7 @@ func (c *Config) Locate(err error) error {
 	if origin, ok := c.origins[strings.Join(fault.Path, ".")]; ok {
 		return fmt.Errorf("%s: %w", origin, fault.Err)
 	}
-	if line := lineOf(c.document, fault.Path); line > 0 {
+	if line := lineOf(c.document(), fault.Path); line > 0 {
 		return fmt.Errorf("%s:%d: %w", c.Path, line, err)
 	}
 	return err
