@@ -194,6 +194,10 @@ func TestForcedChoiceHoldsForTheFirstStepOnly(t *testing.T) {
 	}
 }
 
+func TestIgnoredForcedChoiceIsAWarning(t *testing.T) {
+	serve(t, answering(t), "").Chat(apptest.Question("Go", object{"tool_choice": "required"})).Want(http.StatusOK).Contains("warnings", "made none")
+}
+
 func TestModelCannotCallWhatTheRequestWithheld(t *testing.T) {
 	for status, fields := range map[string]object{
 		"not_run":      {"tool_choice": "none"},

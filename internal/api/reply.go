@@ -56,6 +56,11 @@ func appendJSON(buffer *bytes.Buffer, value any) error {
 		return err
 	}
 	buffer.Truncate(buffer.Len() - len("}"))
+	size := len(`,"messages":[]}`) + len("\n\n") // With the end of its line or event.
+	for i := range run.Messages {
+		size += len(run.Messages[i].JSON()) + len(",")
+	}
+	buffer.Grow(size)
 	buffer.WriteString(`,"messages":[`)
 	for i := range run.Messages {
 		if i > 0 {

@@ -45,9 +45,10 @@ type App struct {
 	runs     *runs.Service
 
 	// These outlive a reload, so that it closes no connection and restarts no child.
-	toProviders, toTools *http.Transport
-	mcpServers           *mcp.Pool
-	local                lazyLocal
+	toProviders *provider.Transport
+	toTools     *http.Transport
+	mcpServers  *mcp.Pool
+	local       lazyLocal
 
 	listener, metricsListener net.Listener
 

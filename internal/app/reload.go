@@ -2,6 +2,8 @@ package app
 
 import (
 	"context"
+	"errors"
+	"strings"
 	"time"
 
 	"go.uber.org/zap"
@@ -78,10 +80,11 @@ func checkUnchanged(old, next *config.Config) error {
 		{"data_dir", old.DataDir, next.DataDir},
 		{"database_url", old.DatabaseURL, next.DatabaseURL},
 		{"local_model", old.LocalModel, next.LocalModel},
+		{"limits.lease", old.Limits.Lease.String(), next.Limits.Lease.String()},
 		{"log_level", old.LogLevel, next.LogLevel},
 	} {
 		if fixed.old != fixed.next {
-			return setting.Errorf(fixed.key, "this takes a restart; put the old value back to reload the rest")
+			return setting.In(errors.New("this takes a restart; put the old value back to reload the rest"), strings.Split(fixed.key, ".")...)
 		}
 	}
 	return nil

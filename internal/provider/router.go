@@ -65,9 +65,6 @@ func New(s Settings) (*Router, error) {
 	if s.HTTP == nil {
 		s.HTTP = NewTransport()
 	}
-	if standard, ok := s.HTTP.(*http.Transport); ok {
-		s.HTTP = &splitTransport{standard: standard}
-	}
 	r := &Router{system: s.System, defaultModel: s.DefaultModel, models: map[string]*Model{}, transport: s.HTTP}
 	upstreams := map[string]*upstream{}
 	for _, name := range sortedKeys(s.Providers) {

@@ -78,7 +78,6 @@ type Settings struct {
 	// Observer may be nil.
 	Observer Observer
 	// HTTP carries the requests. If it is nil, the Router makes a pool of its own.
-	// An *http.Transport gets only those that need TLS or a proxy.
 	HTTP http.RoundTripper
 }
 

@@ -17,8 +17,8 @@ const (
 )
 
 // NewTransport returns a pool of connections for Settings.HTTP.
-func NewTransport() *http.Transport {
-	return &http.Transport{
+func NewTransport() *Transport {
+	return &Transport{Standard: &http.Transport{
 		Proxy:               http.ProxyFromEnvironment,
 		ForceAttemptHTTP2:   true,
 		HTTP2:               &http.HTTP2Config{SendPingTimeout: 30 * time.Second},
@@ -27,36 +27,37 @@ func NewTransport() *http.Transport {
 		MaxIdleConnsPerHost: maxIdleConnections,
 		IdleConnTimeout:     idleConnectionTimeout,
 		ReadBufferSize:      socketBufferBytes,
-	}
+	}}
 }
 
 var dialer = net.Dialer{Timeout: connectTimeout}
 
-// splitTransport leaves TLS and proxies to net/http, where HTTP/2 lets many calls
+// Transport leaves TLS and proxies to net/http, where HTTP/2 lets many calls
 // share a connection. A model server on plain HTTP needs a connection for each
 // call, and net/http would keep two goroutines for each, so those go directly.
-type splitTransport struct {
-	standard *http.Transport
+type Transport struct {
+	Standard *http.Transport
 	plain    plainPool
 }
 
 // RoundTrip may send a request twice, which does a model call no harm.
-func (t *splitTransport) RoundTrip(request *http.Request) (*http.Response, error) {
+func (t *Transport) RoundTrip(request *http.Request) (*http.Response, error) {
 	if request.URL.Scheme == "http" && !t.proxied(request) {
 		return t.plain.roundTrip(request)
 	}
-	return t.standard.RoundTrip(request)
+	return t.Standard.RoundTrip(request)
 }
 
-func (t *splitTransport) proxied(request *http.Request) bool {
-	if t.standard.Proxy == nil {
+func (t *Transport) proxied(request *http.Request) bool {
+	if t.Standard.Proxy == nil {
 		return false
 	}
-	proxy, err := t.standard.Proxy(request)
+	proxy, err := t.Standard.Proxy(request)
 	return proxy != nil || err != nil
 }
 
-func (t *splitTransport) CloseIdleConnections() {
-	t.standard.CloseIdleConnections()
+// CloseIdleConnections leaves calls in progress alone.
+func (t *Transport) CloseIdleConnections() {
+	t.Standard.CloseIdleConnections()
 	t.plain.closeIdle(0)
 }

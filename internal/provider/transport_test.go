@@ -45,7 +45,7 @@ func TestOneConnectionServesReplyAfterReply(t *testing.T) {
 			}
 			if server.EnableHTTP2 = protocol == "HTTP/2"; server.EnableHTTP2 || protocol == "TLS" {
 				server.StartTLS()
-				transport.TLSClientConfig = server.Client().Transport.(*http.Transport).TLSClientConfig
+				transport.Standard.TLSClientConfig = server.Client().Transport.(*http.Transport).TLSClientConfig
 			} else {
 				server.Start()
 			}
@@ -54,7 +54,7 @@ func TestOneConnectionServesReplyAfterReply(t *testing.T) {
 			if protocol == "proxy" {
 				gone := httptest.NewServer(nil)
 				gone.Close()
-				config.BaseURL, transport.Proxy = gone.URL, func(*http.Request) (*url.URL, error) { return url.Parse(server.URL) }
+				config.BaseURL, transport.Standard.Proxy = gone.URL, func(*http.Request) (*url.URL, error) { return url.Parse(server.URL) }
 			}
 			settings := only(config)
 			settings.HTTP = transport

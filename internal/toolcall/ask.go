@@ -20,9 +20,7 @@ func (l *loop) askModel(ctx context.Context) error {
 	case step > 1 && choice.Mode == chat.ChoiceRequired:
 		choice = chat.ToolChoice{} // Forced again, the model could never answer.
 	}
-	request := &chat.Request{
-		Messages: l.run.Messages, Tools: l.Binding.Offer(l.run.Messages, l.ToolChoice.Name), ToolChoice: choice, Params: &l.Params,
-	}
+	request := &chat.Request{Messages: l.run.Messages, Tools: l.offer(), ToolChoice: choice, Params: &l.Params}
 	toolsOff := choice.Mode == chat.ChoiceNone
 	if l.Sink != nil {
 		request.Stream = &replyStream{loop: l, ctx: ctx, step: step, toolsOff: toolsOff}
@@ -39,12 +37,24 @@ func (l *loop) askModel(ctx context.Context) error {
 	}
 	reply := l.receive(answer)
 	reply.ToolsOff, reply.Limit = toolsOff, limit
+	if choice.Mode == chat.ChoiceRequired && len(reply.Receipts) == 0 {
+		reply.Warnings = append(reply.Warnings, "tool_choice asked for a call, but the model made none.")
+	}
 	reply.Step = Step{
 		Step: step, Model: answer.Model,
 		StartedMS: registry.Milliseconds(started.Sub(l.run.CreatedAt)), DurationMS: registry.Milliseconds(time.Since(started)),
 	}
 	l.record(ctx, Entry{Reply: reply})
 	return nil
+}
+
+// offer keeps the last step's list, and so its encoding, if it has the same tools.
+func (l *loop) offer() *chat.ToolList {
+	list := l.Binding.Offer(l.run.Messages, l.ToolChoice.Name)
+	if l.offered == nil || !slices.EqualFunc(list.Specs, l.offered.Specs, func(a, b chat.ToolSpec) bool { return a.Name == b.Name }) {
+		l.offered = list
+	}
+	return l.offered
 }
 
 // receive makes the model's message legal. An empty one is left out of the

@@ -69,6 +69,8 @@ func (l *loop) refusal(ctx context.Context, j job, clientsTurn bool) *registry.R
 		return refuse(registry.OutcomeUnknown, "was interrupted.\n%s", registry.UnknownOutcomeAdvice)
 	case j.approval != nil && !j.approval.Approved:
 		return refuse(registry.Denied, "was denied and did not run.%s Do not try it again; tell the user.", reasonOf(j.approval))
+	case ctx.Err() != nil && l.mayHaveStarted(j):
+		return refuse(registry.Cancelled, "was interrupted when the run ended; it may have run.")
 	case ctx.Err() != nil:
 		return refuse(registry.NotRun, "did not run because the run ended first.")
 	case j.approval != nil && j.prepared.Tool == nil:
@@ -92,6 +94,12 @@ func (l *loop) refusal(ctx context.Context, j job, clientsTurn bool) *registry.R
 			"The user must send a new request.", j.prepared.LostHeader())
 	}
 	return nil
+}
+
+// mayHaveStarted covers the calls whose start is not journalled.
+func (l *loop) mayHaveStarted(j job) bool {
+	return l.inherited == l.run.turn && !l.run.turn.ToolsOff && j.prepared.Rejected == nil &&
+		j.prepared.Tool.Policy.Effect != registry.Write && l.waitsFor(j) == ""
 }
 
 func reasonOf(approval *registry.Approval) string {

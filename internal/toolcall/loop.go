@@ -17,6 +17,9 @@ type loop struct {
 	journalErr error
 	early      []*earlyCall
 	callIDs    chat.IDs
+	offered    *chat.ToolList
+	// inherited is a turn whose calls an earlier driver may have started.
+	inherited *turn
 }
 
 // Drive takes run from where it stands until it ends or pauses. The result is in
@@ -26,6 +29,9 @@ func (t *Task) Drive(ctx context.Context, run *Run) {
 	ctx, ended := t.Observer.Driving(ctx, t, run)
 	defer ended()
 	l := &loop{Task: t, run: run}
+	if last := len(run.Entries) - 1; last >= 0 && run.Entries[last].End == nil {
+		l.inherited = run.turn
+	}
 	if t.Journal != nil {
 		ctx, l.abort = context.WithCancelCause(ctx)
 		defer l.abort(nil)

@@ -40,11 +40,12 @@ func ReadBody(response *http.Response, limit int64) ([]byte, error) {
 	if response.ContentLength > limit && response.Body != http.NoBody {
 		return nil, ErrTooLarge
 	}
-	body, err := io.ReadAll(io.LimitReader(response.Body, limit+1))
-	if int64(len(body)) > limit {
+	body := bytes.NewBuffer(make([]byte, 0, min(max(response.ContentLength, 0), limit)+bytes.MinRead))
+	size, err := body.ReadFrom(io.LimitReader(response.Body, limit+1))
+	if size > limit {
 		return nil, ErrTooLarge
 	}
-	return body, err
+	return body.Bytes(), err
 }
 
 // reply words a response for the model.
