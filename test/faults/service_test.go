@@ -156,5 +156,5 @@ func (s *service) liveHeap() int {
 	for enough := m.sum(collections) + 3; m.sum(collections) < enough; {
 		m = s.metrics()
 	}
-	return m.sum("go_memstats_next_gc_bytes") / 2
+	return m.sum("go_memstats_next_gc_bytes") * 100 / (100 + m.sum("go_gc_gogc_percent"))
 }

@@ -3,7 +3,9 @@
 package faults
 
 import (
+	"errors"
 	"fmt"
+	"math"
 	"os"
 	"strconv"
 	"strings"
@@ -23,7 +25,7 @@ func TestSoak(t *testing.T) {
 	clients.audit, clients.service = newAudit(w), s.client
 	k := &soak{service: s, clients: clients}
 
-	k.rest()
+	s.awaitMetric(2, "toolchat_tool_source_up")
 	k.run(*soakLength / 5)
 	before := k.rest()
 	k.run(*soakLength * 4 / 5)
@@ -34,7 +36,7 @@ func TestSoak(t *testing.T) {
 		if after.goroutines > before.goroutines+slack || after.descriptors > before.descriptors+slack ||
 			after.children > before.children || after.heap > before.heap+heapSlack {
 			after = k.rest()
-			return fmt.Errorf("the service has grown")
+			return errors.New("the service has grown")
 		}
 		return nil
 	}); err != nil {
@@ -119,9 +121,16 @@ func (k *soak) rest() footprint {
 	k.awaitMetric(0, "toolchat_runs_active")
 	k.awaitMetric(2, "toolchat_tool_source_up")
 	k.pool.CloseIdleConnections()
-	k.clients.closeIdle()
+	// Pools are emptied, so that the connections left are leaks. The service
+	// finds that one to the model is closed when it next takes it.
+	k.clients.keepAlive(false)
+	defer k.clients.keepAlive(true)
+	for open, before := k.metrics().sum("process_open_fds"), math.MaxInt; open < before; open, before = k.metrics().sum("process_open_fds"), open {
+		for range 10 {
+			k.chat(newScript("idle").request())
+		}
+	}
 	heap := k.liveHeap()
-	k.clients.closeIdle()
 	children := running.Output(k.t, "pgrep", "-P", strconv.Itoa(k.process.Pid))
 	m := k.metrics()
 	return footprint{
@@ -147,7 +156,8 @@ func (k *soak) checkCounter() {
 	for _, tool := range []string{"unseen_read", "unseen_write"} {
 		arrived, counted, asked := k.clients.arrivals.of(tool), m.sum(counter, "tool", tool), k.clients.asked.of(tool)
 		if counted < arrived || counted > asked {
-			k.t.Errorf("%s: the model made %d calls and %d arrived, but the counter has %d", tool, asked, arrived, counted)
+			k.t.Errorf("%s: the model made %d calls and %d arrived, but the counter has %d, of which %d cancelled and %d not_run",
+				tool, asked, arrived, counted, m.sum(counter, "tool", tool, "status", "cancelled"), m.sum(counter, "tool", tool, "status", "not_run"))
 		}
 		want += counted
 	}

@@ -106,7 +106,7 @@ func (c *traffic) follow(s *script, accepted reply) {
 
 func (c *traffic) complete(s *script, stream bool) {
 	got := c.service.post("/v1/chat/completions", s.request("stream", stream))
-	last := got.body[max(0, strings.LastIndex(got.body, "data: {")):]
+	last := got.body[max(0, strings.LastIndex(got.body, `{"error"`)):]
 	if !strings.Contains(got.body, `"content":"`+s.ID+`"`) && !blamesTheModel(s, gjson.Get(last, "error.code")) {
 		c.faultf("%s: %v", encode(s), got)
 	}

@@ -9,7 +9,7 @@ import (
 	"net"
 	"net/http"
 	"net/http/httptest"
-	"sync"
+	"sync/atomic"
 	"testing"
 
 	"github.com/go-json-experiment/json"
@@ -23,7 +23,7 @@ type world struct {
 	t               *testing.T
 	model           *providertest.Server
 	tools           *httptest.Server
-	modelServer     sync.Map // Its only key is the model's *http.Server.
+	modelServer     atomic.Pointer[http.Server]
 	meet            func(visit)
 	asked, arrivals tally // By tool: the calls that the model made, and those that arrived at least once.
 	// reads and writes count the arrivals of each op.
@@ -72,7 +72,8 @@ func newWorld(t *testing.T, meet func(visit)) *world {
 func passBy(visit) {}
 
 func (w *world) reply(request providertest.Request) providertest.Reply {
-	w.modelServer.Store(request.Context().Value(http.ServerContextKey), nil)
+	server, _ := request.Context().Value(http.ServerContextKey).(*http.Server)
+	w.modelServer.Store(server)
 	var text string
 	step := 0
 	for _, message := range request.Messages {
@@ -151,15 +152,12 @@ func endText(out http.ResponseWriter) {
 	_, _ = io.WriteString(out, `data: {"choices": [{"index": 0, "delta": {}, "finish_reason": "stop"}]}`+"\n\ndata: [DONE]\n\n")
 }
 
-// closeIdle empties the service's pools, so that the connections left are leaks.
-func (w *world) closeIdle() {
-	for key := range w.modelServer.Range {
-		server, _ := key.(*http.Server)
-		server.SetKeepAlivesEnabled(false)
-		server.SetKeepAlivesEnabled(true)
+// keepAlive with false closes the idle connections, and each other one after its reply.
+func (w *world) keepAlive(on bool) {
+	if server := w.modelServer.Load(); server != nil {
+		server.SetKeepAlivesEnabled(on)
 	}
-	w.tools.Config.SetKeepAlivesEnabled(false)
-	w.tools.Config.SetKeepAlivesEnabled(true)
+	w.tools.Config.SetKeepAlivesEnabled(on)
 }
 
 // config binds the model and these tools: read, write, refund, which needs approval,
