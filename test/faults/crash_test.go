@@ -51,7 +51,7 @@ type storm struct {
 }
 
 func newStorm(f *fleet) *storm {
-	return &storm{fleet: f, clients: &customers{audit: newAudit(f.world), pick: f.pick}, dice: rand.New(rand.NewPCG(*seed, 0))}
+	return &storm{fleet: f, clients: newCustomers(f), dice: rand.New(rand.NewPCG(*seed, 0))}
 }
 
 // blow kills a replica in each round, but for those that have a fault of their own.
@@ -79,7 +79,9 @@ func (s *storm) blow(special map[int]func(launch func())) {
 		batches[round].Wait()
 	}
 
-	s.clients.checkStore()
+	if runs := s.clients.checkStore(); runs < 1000 {
+		s.t.Errorf("only %d runs were acknowledged", runs)
+	}
 	s.clients.checkLedger()
 	for _, op := range s.cutShort {
 		if status := s.clients.executions[op].status; status != "outcome_unknown" {

@@ -23,6 +23,8 @@ type customers struct {
 	kinds        tally
 }
 
+func newCustomers(f *fleet) *customers { return &customers{audit: newAudit(f.world), pick: f.pick} }
+
 // visit plays one client, of a kind that its number and the seed decide.
 func (c *customers) visit(number int) {
 	dice, id := rand.New(rand.NewPCG(*seed, uint64(number))), fmt.Sprint("n", number)
@@ -133,7 +135,7 @@ func (c *customers) invoke(asked call) {
 }
 
 // checkStore reads every stored run, also those that no client was told of.
-func (c *customers) checkStore() {
+func (c *customers) checkStore() (acknowledged int) {
 	var ends tally
 	stored, runOfScript := map[string]gjson.Result{}, map[string]string{}
 	for _, id := range c.listRuns() {
@@ -154,7 +156,6 @@ func (c *customers) checkStore() {
 			c.faultf("%s did not go to the end of its script: %.3000s", id, run.Raw)
 		}
 	}
-	acknowledged := 0
 	for id, value := range c.acknowledged.Range {
 		acknowledged++
 		seen, _ := value.(gjson.Result)
@@ -168,9 +169,7 @@ func (c *customers) checkStore() {
 		}
 	}
 	c.t.Logf("%d runs were acknowledged and %d are stored: %v; clients: %v", acknowledged, len(stored), &ends, &c.kinds)
-	if acknowledged < 1000 {
-		c.t.Error("want at least 1,000")
-	}
+	return acknowledged
 }
 
 func (c *customers) listRuns() (ids []string) {

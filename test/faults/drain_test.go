@@ -113,3 +113,33 @@ func TestSIGTERMAnswersRequestsThatWereNotYetRead(t *testing.T) {
 		t.Errorf("the exit code is %d", code)
 	}
 }
+
+func TestSIGTERMHandsStoredRunsOverBetweenTheirWrites(t *testing.T) {
+	heavy(t)
+	const restarts = 4
+	f := newFleet(t, 1)
+	clients := newCustomers(f)
+	var load sync.WaitGroup
+	for round := range restarts {
+		snare := f.setSnare(insideWrite, 10)
+		for i := range clientsPerRound {
+			load.Go(func() { clients.visit(round*clientsPerRound + i) })
+		}
+		snare.await()
+		s := f.replicas[0]
+		f.routes[0].Store(nil)
+		s.signal(syscall.SIGTERM)
+		s.Await(`"msg":"draining"`)
+		snare.free()
+		if code := s.Wait(); code != 0 {
+			t.Errorf("the exit code is %d", code)
+		}
+		f.start(0)
+	}
+	load.Wait()
+	clients.checkStore()
+	clients.checkLedger()
+	if byStatus, _ := clients.statuses(); byStatus.of("ok")+byStatus.of("denied") != len(clients.executions) {
+		t.Errorf("restarts cut calls short: %v", byStatus)
+	}
+}

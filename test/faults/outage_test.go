@@ -31,7 +31,7 @@ func TestWhileTheDiskIsFull(t *testing.T) {
 
 func expectOutage(f *fleet, begin, end func()) {
 	t, s := f.t, f.replicas[0]
-	clients := &customers{audit: newAudit(f.world), pick: f.pick}
+	clients := newCustomers(f)
 	paused := s.chat(newScript("paused", "refund").request()).run()
 	underWay, interrupted := newScript("underway", "write"), make(chan reply, 1)
 	snare := f.setSnare(beforeWrite, 0)

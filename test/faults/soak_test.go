@@ -139,32 +139,36 @@ func (k *soak) rest() footprint {
 	}
 }
 
-// checkCounter holds the metric against the executions in the replies. Where
-// no client saw them, it must lie between the calls that arrived and those that were made.
+// checkCounter holds the metric against the executions in the replies. Where no
+// client saw them, it must lie between the calls that arrived and those that were made.
 func (k *soak) checkCounter() {
 	const counter = "toolchat_tool_executions_total"
 	m := k.metrics()
 	byStatus, byTool := k.clients.statuses()
-	want := 0
+	seen := map[string]int{}
 	for key, reported := range byTool.all() {
 		tool, status, _ := strings.Cut(key, " ")
 		if counted := m.sum(counter, "tool", tool, "status", status); counted != reported {
 			k.t.Errorf("%s: clients saw %d executions, and the counter has %d", key, reported, counted)
 		}
-		want += reported
+		seen[tool] += reported
 	}
-	for _, tool := range []string{"unseen_read", "unseen_write"} {
-		arrived, counted, asked := k.clients.arrivals.of(tool), m.sum(counter, "tool", tool), k.clients.asked.of(tool)
+	total := 0
+	for tool, asked := range k.clients.asked.all() {
+		arrived, counted := k.clients.arrivals.of(tool), m.sum(counter, "tool", tool)
 		if counted < arrived || counted > asked {
-			k.t.Errorf("%s: the model made %d calls and %d arrived, but the counter has %d, of which %d cancelled and %d not_run",
-				tool, asked, arrived, counted, m.sum(counter, "tool", tool, "status", "cancelled"), m.sum(counter, "tool", tool, "status", "not_run"))
+			k.t.Errorf("%s: %d calls were made and %d arrived, but the counter has %d", tool, asked, arrived, counted)
 		}
-		want += counted
+		// A read that began early is in no reply if a busy machine makes the rest of its stream time out.
+		if unseen := counted - seen[tool]; seen[tool] > 0 && unseen != 0 && (isWrite(tool) || unseen != m.sum(counter, "tool", tool, "status", "cancelled")) {
+			k.t.Errorf("%s: the counter has %d executions that no client saw", tool, unseen)
+		}
+		total += counted
 	}
-	if counted, timed := m.sum(counter), m.sum("toolchat_tool_duration_seconds_count"); counted != want || timed != want {
-		k.t.Errorf("%d executions were counted and %d were timed, want %d", counted, timed, want)
+	if counted, timed := m.sum(counter), m.sum("toolchat_tool_duration_seconds_count"); counted != total || timed != total {
+		k.t.Errorf("%d executions were counted and %d were timed, want %d", counted, timed, total)
 	}
-	k.t.Logf("%d executions were counted, of which clients saw %v", m.sum(counter), byStatus)
+	k.t.Logf("%d executions were counted, of which clients saw %d: %v", total, len(k.clients.executions), byStatus)
 }
 
 // checkVariety makes sure that the soak was as rough as it claims.

@@ -113,6 +113,7 @@ func (c *traffic) complete(s *script, stream bool) {
 }
 
 func (c *traffic) invoke(asked call) {
+	c.asked.add(asked.Tool)
 	got := c.service.post("/v1/tools/"+asked.Tool+"/invoke", object{"args": asked})
 	if got.status != http.StatusOK {
 		c.faultf("invoking %+v: %v", asked, got)

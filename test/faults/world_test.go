@@ -25,7 +25,7 @@ type world struct {
 	tools           *httptest.Server
 	modelServer     atomic.Pointer[http.Server]
 	meet            func(visit)
-	asked, arrivals tally // By tool: the calls that the model made, and those that arrived at least once.
+	asked, arrivals tally // By tool: the calls that were made, and those that arrived at least once.
 	// reads and writes count the arrivals of each op.
 	reads, writes tally
 }
