@@ -152,7 +152,7 @@ paths:
           description: Server-sent events.
           content:
             text/event-stream:
-              schema: {type: string}
+              schema: {$ref: "#/components/schemas/EventStream"}
         4XX: {$ref: "#/components/responses/Problem"}
         5XX: {$ref: "#/components/responses/Problem"}
 
@@ -260,7 +260,7 @@ paths:
             application/json:
               schema: {$ref: "#/components/schemas/Completion"}
             text/event-stream:
-              schema: {type: string}
+              schema: {$ref: "#/components/schemas/EventStream"}
         4XX: {$ref: "#/components/responses/OpenAIError"}
         5XX: {$ref: "#/components/responses/OpenAIError"}
 
@@ -326,7 +326,7 @@ components:
       name: Idempotency-Key
       in: header
       description: Stores the run. A repeat joins, replays or resumes it; the same key with another body is a 422.
-      schema: {type: string, maxLength: 255}
+      schema: {type: string, minLength: 1, maxLength: 255}
     RunId:
       {name: id, in: path, required: true, schema: {type: string}, example: run_01JH2Q8Z4M7T9V3X5K6N0P1R2S}
     User:
@@ -373,7 +373,7 @@ components:
             warnings: []
             usage: {prompt_tokens: 310, completion_tokens: 41, total_tokens: 351, cached_tokens: 128}
         text/event-stream:
-          schema: {type: string}
+          schema: {$ref: "#/components/schemas/EventStream"}
     Accepted:
       description: The run goes on in the background.
       headers:
@@ -462,7 +462,7 @@ components:
           type: string
           description: An id of the client's choice, under which the service keeps the transcript.
           maxLength: 256
-        background: {type: boolean, description: Stores the run and replies with a 202 at once.}
+        background: {type: boolean, description: Stores the run and replies with a 202 at once. It does not go with `stream`.}
 
     Message:
       type: object
@@ -495,7 +495,7 @@ components:
     MessageContent:
       description: Text, or parts such as text and images. It is null in a message that only has calls.
       x-nullable: true # openapi-generator overlooks the nullable below, and its Java client would refuse a null.
-      oneOf:
+      anyOf: # As a oneOf, TypeScript clients would lose the parts.
         - {type: string, nullable: true}
         - type: array
           items: {$ref: "#/components/schemas/ContentPart"}
@@ -503,11 +503,7 @@ components:
     ContentPart:
       type: object
       description: '`{"type": "text", "text": "…"}`, `{"type": "image_url", "image_url": {"url": "…"}}`, or any part that the provider knows.'
-      additionalProperties: true
-      required: [type]
-      properties:
-        type: {type: string}
-        text: {type: string, nullable: true}
+      additionalProperties: true # With any member declared, Python clients would drop the others.
 
     ToolCall:
       type: object
@@ -667,6 +663,10 @@ components:
         completion_tokens: {type: integer}
         total_tokens: {type: integer}
         cached_tokens: {type: integer}
+
+    # It has no type, since some tools hold the whole stream against it and others each event.
+    EventStream:
+      description: Server-sent events, each with its data on one line.
 
     TextEvent:
       type: object
@@ -854,7 +854,7 @@ components:
         field: {type: string, description: The path of the request field at fault.}
         retryable: {type: boolean, description: Whether the same request is safe to send again and may then succeed.}
         request_id: {type: string}
-        run_id: {type: string, description: The run that stands in the request's way.}
+        run_id: {type: string, description: "The run that stands in the request's way, or that goes on without it."}
         run: {$ref: "#/components/schemas/Run"}
 
     Health:

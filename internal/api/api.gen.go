@@ -31,7 +31,7 @@ type ApprovalRequest struct {
 
 // ChatRequest defines model for ChatRequest.
 type ChatRequest struct {
-	// Background Stores the run and replies with a 202 at once.
+	// Background Stores the run and replies with a 202 at once. It does not go with `stream`.
 	Background bool `json:"background,omitempty,omitzero"`
 
 	// ClientTools Tools that the client runs. Their calls come back in `pending`. They shadow server tools of the same name.
@@ -255,7 +255,7 @@ type Problem struct {
 	Retryable bool `json:"retryable"`
 	Run       *Run `json:"run,omitempty"`
 
-	// RunID The run that stands in the request's way.
+	// RunID The run that stands in the request's way, or that goes on without it.
 	RunID  string `json:"run_id,omitempty,omitzero"`
 	Status int    `json:"status"`
 	Title  string `json:"title"`

@@ -12,4 +12,4 @@ output-options:
   overlay:
     path: codegen-overlay.yaml
   # The service reads these as part of a chat.Message or as raw JSON.
-  exclude-schemas: [MessageContent, ContentPart, ToolCall, FunctionCall, OutputSchema, CompletionRequest]
+  exclude-schemas: [EventStream, MessageContent, ContentPart, ToolCall, FunctionCall, OutputSchema, CompletionRequest]
