@@ -188,7 +188,16 @@ func (b *tab) write(selector, text string) {
 	command(b, input.InsertText, input.InsertTextParams{Text: text})
 }
 
-func (b *tab) press(keys string) { b.t.Helper(); b.do(chromedp.KeyEvent(keys)) }
+// press sends a key's text with its keydown, as a keyboard does, so that the page can keep it from being typed.
+func (b *tab) press(keys string) {
+	b.t.Helper()
+	for _, r := range keys {
+		key := kb.Keys[r]
+		for _, kind := range []input.DispatchKeyEventType{input.DispatchKeyEventTypeKeyDown, input.DispatchKeyEventTypeKeyUp} {
+			command(b, input.DispatchKeyEvent, input.DispatchKeyEventParams{Type: kind, Key: key.Key, Code: key.Code, Text: key.Text, WindowsVirtualKeyCode: key.Windows})
+		}
+	}
+}
 
 func (b *tab) choose(selector, label string) {
 	b.t.Helper()
@@ -200,6 +209,7 @@ func (b *tab) ask(question string) {
 	b.sees("#send", "")
 	b.write("#prompt", question)
 	b.press(kb.Enter)
+	b.sees("#prompt:placeholder-shown", "")
 }
 
 // copy clicks a button and returns what it put on the clipboard.

@@ -122,7 +122,7 @@ func TestStoredRunSurvivesAReloadAndALostConnectionAndStops(t *testing.T) {
 	b.ask("Three")
 	b.sees(".approval", "")
 	b.click("#stop", "")
-	b.counts(".approval", 0)
+	b.counts("#chat .approval", 0)
 	b.counts(".notice", 2)
 	b.sees("#send", "")
 	service.Get("/v1/runs?status=cancelled").Has("runs.#", "2")

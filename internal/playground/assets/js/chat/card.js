@@ -1,9 +1,18 @@
 import { el, fill, summary } from "../core/dom.js";
 import { count, duration, words } from "../text/format.js";
-import { preview, resultView, valueView } from "../text/value.js";
+import { preview, resultOf, resultView, valueView } from "../text/value.js";
 
 /** @type {Record<string, string | undefined>} */
-const tones = { ok: "good", running: "busy", waiting: "warn", outcome_unknown: "warn", done: "plain", denied: "plain", not_run: "plain", cancelled: "plain" };
+const tones = {
+  ok: "good",
+  running: "busy",
+  waiting: "warn",
+  outcome_unknown: "warn",
+  done: "plain",
+  denied: "plain",
+  not_run: "plain",
+  cancelled: "plain",
+};
 
 /** @param {string} status An execution's, or one of the card's own: "running", "waiting", "done". */
 export const toneOf = (status) => tones[status] ?? "bad";
@@ -11,7 +20,7 @@ export const toneOf = (status) => tones[status] ?? "bad";
 /** One tool call: a line that opens to its arguments and result. */
 export class Card {
   #call;
-  /** @type {string | undefined} */
+  /** @type {unknown} */
   #result;
   /** @type {Execution | undefined} */
   #execution;
@@ -31,7 +40,7 @@ export class Card {
    */
   finish(result, execution) {
     if (this.#execution) return;
-    this.#result = result;
+    this.#result = resultOf(result);
     this.#execution = execution;
     this.#call = execution ?? this.#call;
     this.show(execution?.status ?? "done");
@@ -50,7 +59,7 @@ export class Card {
       el("span", "arguments clipped", preview(this.#call.args)),
       this.#execution && el("span", "time", duration(this.#execution.duration_ms)),
       el("span", `pill ${toneOf(status)}`, words(status)),
-      this.#result && el("span", "outcome clipped", preview(this.#result)),
+      Boolean(this.#result) && el("span", "outcome clipped", preview(this.#result)),
     ]);
   }
 

@@ -70,7 +70,13 @@ function replaceThread(address) {
 function showWelcome() {
   fill(transcript, [welcome(service.tools, ask)]);
   update();
-  if (matchMedia("(pointer: fine)").matches) prompt.focus();
+  focusPrompt();
+}
+
+/** On a phone, the focus would raise the keyboard over the page. */
+function focusPrompt() {
+  if (matchMedia("(any-pointer: coarse)").matches) return;
+  prompt.focus();
 }
 
 function changed() {
@@ -82,6 +88,8 @@ function changed() {
     if (thread.saved) void loadConversations();
     void loadInbox();
   }
+  // The button that set the run going has left the page.
+  if (thread.state === "running" && document.activeElement === document.body) focusPrompt();
   update();
 }
 
@@ -129,7 +137,7 @@ prompt.addEventListener("keydown", (event) => {
 });
 stop.onclick = () => thread.stop();
 page.addEventListener("keydown", (event) => {
-  if (event.key === "Escape" && thread.state === "running") void thread.stop();
+  if (event.key === "Escape" && thread.state === "running" && !thread.readOnly) void thread.stop();
 });
 save.onchange = () => (thread.saved = save.checked);
 find("a", "new-chat").onclick = () => {

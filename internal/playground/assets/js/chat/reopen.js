@@ -66,6 +66,7 @@ function show(thread, messages, last, earlierRuns) {
   /** @type {Turn[]} */
   const turns = [];
   let hidden = starts.length;
+  const detailed = new Set([starts.length - 1]);
 
   // A transcript has no statuses or times; its runs do.
   const addDetails = async () => {
@@ -73,7 +74,10 @@ function show(thread, messages, last, earlierRuns) {
       if (!thread.element.isConnected) return;
       const run = await getRun(id);
       const index = starts.findLastIndex((start) => start < run.messages.length);
-      if (index < starts.length - 1) turns[index]?.finish(run);
+      if (!turns[index]) continue;
+      // A failed run that the conversation left out has the place of the later one that it kept.
+      if (!detailed.has(index)) turns[index].finish(run);
+      detailed.add(index);
     }
   };
   const showPage = () => {

@@ -1,4 +1,4 @@
-import { address, call, getRun, problemOf, send } from "../core/api.js";
+import { address, ApiError, call, getRun, problemOf, send } from "../core/api.js";
 import { announce, button, el } from "../core/dom.js";
 import { readEvents } from "../core/events.js";
 import { notice, problemNotice } from "../shell/notice.js";
@@ -155,8 +155,9 @@ export class Thread extends EventTarget {
 
   /** @param {Run} run */
   #settle(run) {
-    if (run.status === "running") return this.#lost(undefined); // The service is restarting, and will resume it.
-    this.messages = run.messages;
+    // The service is stopping or has lost its storage, and will resume the run.
+    if (run.status === "running") return this.#lost(run.error && new ApiError(run.error));
+    if (!run.error || run.executions.length) this.messages = run.messages; // "Ask again" must not ask twice.
     this.#awaited = JSON.stringify(run.pending);
     const paused = run.status === "requires_action";
     this.#stored ||= paused;
@@ -174,7 +175,13 @@ export class Thread extends EventTarget {
     }
     return approvalForm(run, async (decisions) => {
       const options = { body: { decisions, stream: true }, signal: this.#connection.signal };
-      void this.#watch(await send("POST", address(["v1", "runs", run.id, "approvals"]), options));
+      this.#enter("running"); // Or a poll would follow the run too.
+      try {
+        void this.#watch(await send("POST", address(["v1", "runs", run.id, "approvals"]), options));
+      } catch (error) {
+        this.#enter("waiting");
+        throw error;
+      }
     });
   }
 

@@ -17,6 +17,7 @@ export function timeline({ steps, executions }) {
 
   let busyUntil = 0;
   let paused = 0;
+  /** @type {Map<Timed, number>} */
   const starts = new Map();
   for (const span of spans.toSorted((a, b) => a.started_ms - b.started_ms)) {
     if (span.started_ms - busyUntil > longPauseMs) paused += span.started_ms - busyUntil;
@@ -27,7 +28,7 @@ export function timeline({ steps, executions }) {
 
   const rows = spans.map((span) => {
     const bar = el("span", `bar ${span.tone}`);
-    bar.style.left = `min(${(100 * starts.get(span)) / total}%, 100% - 4px)`;
+    bar.style.left = `min(${(100 * (starts.get(span) ?? 0)) / total}%, 100% - 4px)`;
     bar.style.width = `${(100 * span.duration_ms) / total}%`;
     return el(
       "li",
@@ -37,7 +38,12 @@ export function timeline({ steps, executions }) {
       el("span", "time", duration(span.duration_ms)),
     );
   });
-  const facts = [duration(total), count(steps.length, "step"), count(executions.length, "call"), paused && `${duration(paused)} of waiting left out`];
+  const facts = [
+    duration(total),
+    count(steps.length, "step"),
+    executions.length && count(executions.length, "call"),
+    paused && `${duration(paused)} of waiting left out`,
+  ];
   return el(
     "details",
     { className: "timeline", open: executions.length > 0 && rows.length <= 16 },

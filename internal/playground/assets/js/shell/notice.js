@@ -1,4 +1,6 @@
-import { el, icon } from "../core/dom.js";
+import { button, el, icon } from "../core/dom.js";
+import { askForKey } from "./key.js";
+import { link } from "./route.js";
 
 /** @import { Child } from "../core/dom.js" */
 
@@ -44,10 +46,17 @@ export function notice(tone, title, text = "", ...actions) {
  * @param {string} title For a problem that has no heading of its own.
  * @param {Child[]} actions
  */
-export function problemNotice({ code, detail, request_id }, title, ...actions) {
+export function problemNotice({ code, detail, request_id, run_id }, title, ...actions) {
   const [heading, cure] = explanations[code] ?? [title];
   const reference = code === "internal" && request_id && `The id is \`${request_id}\`.`;
-  return notice(code === "model_not_ready" ? "warn" : "bad", heading, [detail, cure, reference].filter(Boolean).join(" "), ...actions);
+  return notice(
+    code === "model_not_ready" || code === "unauthorized" ? "warn" : "bad",
+    heading,
+    [detail, cure, reference].filter(Boolean).join(" "),
+    code === "unauthorized" && button("Enter a key", askForKey),
+    ...actions,
+    run_id && el("a", { href: link(["runs", run_id]) }, "View that run"),
+  );
 }
 
 /**

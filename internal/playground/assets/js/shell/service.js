@@ -1,6 +1,7 @@
 // What the service offers, and banners for whatever is wrong with it.
-import { apiKey, call, problemOf, send } from "../core/api.js";
-import { button, fill, find } from "../core/dom.js";
+import { call, problemOf, send } from "../core/api.js";
+import { fill, find } from "../core/dom.js";
+import { parse } from "../core/json.js";
 import { askForKey } from "./key.js";
 import { notice, problemNotice } from "./notice.js";
 
@@ -20,21 +21,24 @@ let troubledSources = [];
 let refusal;
 /** @type {Problem | undefined} */
 let unready;
+let toolListText = "";
 let shown = "";
 
 async function loadTools() {
   try {
-    /** @type {ToolList} */
-    const { tools, sources } = await call("GET", "v1/tools");
+    const text = await (await send("GET", "v1/tools")).text();
+    refusal = undefined;
+    if (text === toolListText) return; // Drawing them again would take the focus away.
+    const { tools, sources } = /** @type {ToolList} */ (parse((toolListText = text)));
     troubledSources = sources.filter((source) => source.status !== "ready");
     service.tools = tools;
-    refusal = undefined;
     service.dispatchEvent(new Event("tools"));
   } catch (error) {
     refusal = problemOf(error);
     if (refusal.code === "unauthorized") askForKey();
+  } finally {
+    service.admitted = !refusal;
   }
-  service.admitted = !refusal;
 }
 
 async function loadModels() {
@@ -65,11 +69,8 @@ function showBanners() {
   const state = JSON.stringify([problem?.detail, troubledSources]);
   if (state === shown) return; // A screen reader would say them again.
   shown = state;
-  const keyNeeded = apiKey.get() ? "The service no longer knows the key that this tab has." : "This service answers only to its keys.";
   fill(find("div", "banners"), [
-    problem?.code === "unauthorized"
-      ? notice("warn", "A key is needed", keyNeeded, button("Enter a key", askForKey))
-      : problem && problemNotice(problem, "The service is not ready"),
+    problem && problemNotice(problem, "The service is not ready"),
     ...troubledSources.map(({ name, status, error }) =>
       notice("warn", `The tool source ${name} is ${status}`, error || "Its tools appear once it is ready."),
     ),

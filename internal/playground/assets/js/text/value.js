@@ -27,13 +27,20 @@ export function valueView(value) {
 }
 
 /**
- * Shows a tool's result: indented if it is a JSON object or array, or else as it is.
+ * Returns a tool's result as a value if it is a JSON object or array, or else as it is.
  * @param {string} text
  */
-export function resultView(text) {
-  const value = /^\s*[[{]/.test(text) ? parseOrKeep(text) : text;
-  return value === text ? el("pre", "value", escapeHidden(text.replaceAll("\r\n", "\n")) || "(empty)") : valueView(value);
+export function resultOf(text) {
+  return /^\s*[[{]/.test(text) ? parseOrKeep(text) : text;
 }
+
+/** @param {unknown} result */
+export function resultView(result) {
+  return typeof result === "string" ? el("pre", "value", escapeHidden(result.replaceAll("\r\n", "\n")) || "(empty)") : valueView(result);
+}
+
+/** @type {(value: unknown) => value is JsonObject} */
+const isObject = (value) => value instanceof Object && !Array.isArray(value);
 
 /**
  * Returns the start of a value on one line.
@@ -41,6 +48,8 @@ export function resultView(text) {
  */
 export function preview(value) {
   const longest = 160;
-  const text = typeof value === "string" ? value : JSON.stringify(value).slice(1, -1);
-  return escapeHidden(text.slice(0, longest).replace(/\s+/g, " ")) + (text.length > longest ? "…" : "");
+  const members = Object.entries(isObject(value) ? value : {}).slice(0, 20);
+  const listed = members.map(([name, member]) => `${name}: ${JSON.stringify(member)}`).join(", ");
+  const text = typeof value === "string" ? value : isObject(value) ? listed : JSON.stringify(value);
+  return escapeHidden(text.slice(0, longest).replace(/[\t\n\r ]+/g, " ")) + (text.length > longest ? "…" : "");
 }

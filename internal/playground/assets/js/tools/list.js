@@ -21,9 +21,7 @@ export class ToolSearch {
   constructor(row) {
     this.#row = row;
     service.addEventListener("tools", () => {
-      const texts = service.tools.map((tool) => `${tool.name} ${tool.source} ${tool.description}`.toLowerCase());
-      if (texts.length && texts.join() === this.#texts.join()) return; // Rows that stay keep their focus.
-      this.#texts = texts;
+      this.#texts = service.tools.map((tool) => `${tool.name} ${tool.source} ${tool.description}`.toLowerCase());
       this.#search();
     });
   }

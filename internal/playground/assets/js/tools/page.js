@@ -35,7 +35,7 @@ export function openTools() {
   shown = JSON.stringify(tool);
   if (tool) fill(detail, [describe(tool)]);
   else if (!service.tools.length) fill(detail, [emptyState("bolt", "No tools", "Add HTTP, OpenAPI or MCP tools in the service’s config.")]);
-  else fill(detail, [emptyState("bolt", id ? `There is no tool named ${id}` : "Try a tool", "Choose one from the list to run it by itself, with no model.")]);
+  else fill(detail, [emptyState("bolt", id ? "There is no such tool" : "Try a tool", "Choose one from the list to run it with no model.")]);
 }
 
 /** @param {Tool} tool */
@@ -86,6 +86,7 @@ function trial(tool) {
       const { message, execution } = await call("POST", path, body);
       card.element.open = true;
       card.finish(textOf(message), execution);
+      card.element.scrollIntoView({ block: "nearest" });
       announce(`${tool.name}: ${words(execution.status)}`);
     } catch (error) {
       fill(outcome, [problemNotice(problemOf(error), "The request was refused")]);
