@@ -78,6 +78,40 @@ func TestTextStreamsInAsMarkdown(t *testing.T) {
 	b.inspect("markdown")
 }
 
+func TestMarkdownIsTheSameHoweverItIsCutAndMakesOnlyPlainElements(t *testing.T) {
+	b := open(t, apptest.Start(t, apptest.Options{}).URL, "/")
+	wantText(t, "the first text that fails", b.eval(`import("/assets/js/text/markdown.js").then(({ Markdown }) => {
+		const pieces = ["\n", "\n", "\r\n", "  ", "a", "*", "**", "\x60", "\x60\x60\x60", "# ", "- ", "1. ", "> ", "|", "---", "\\",
+			"[", "![", "](", ")", "<b>", "http://a.test", "javascript:x", "\ud83d"];
+		let seed = 1;
+		const random = (n) => (seed = (seed * 48271) % 2147483647) % n;
+		for (let round = 0; round < 3000; round++) {
+			const parts = Array.from({ length: random(30) }, () => pieces[random(pieces.length)]);
+			const whole = new Markdown(), cut = new Markdown();
+			whole.append(parts.join(""));
+			whole.flush();
+			for (const part of parts) cut.append(part), cut.flush();
+			const strange = whole.element.querySelector(":not(div, h2, h3, hr, pre, code, em, strong, span, ul, ol, li, blockquote, table, tr, th, td, a[href^='http://'])");
+			if (strange || whole.element.innerHTML !== cut.element.innerHTML) return JSON.stringify(parts);
+		}
+		return "";
+	})`), "")
+}
+
+func TestWarningsAreShown(t *testing.T) {
+	model := providertest.NewFunc(t, func(request providertest.Request) providertest.Reply {
+		if request.Get("model").Str == "large" {
+			return providertest.Fail(http.StatusTooManyRequests, `{"error":{"code":"insufficient_quota","message":"You exceeded your current quota."}}`)
+		}
+		return providertest.Text("Hello.")
+	})
+	b := open(t, apptest.Start(t, apptest.Options{Provider: model.URL, Env: map[string]string{"TOOLCHAT_MODEL": "smart"},
+		Config: "models: {smart: {name: large, fallback: [backup]}, backup: {name: small}}"}).URL, "/")
+	b.ask("Hello")
+	b.sees(".turn .notice.warn", `went on with "backup"`)
+	b.sees(".usage", "backup")
+}
+
 func TestLongAnswerIsWholeAndFollowed(t *testing.T) {
 	answer := strings.Repeat("A line with **some** words in it.\n", 3000) + strings.Repeat("[a](*b `", 20_000) + "the end"
 	b := open(t, apptest.Start(t, apptest.Options{Provider: providertest.New(t, providertest.Text(answer)).URL}).URL, "/")

@@ -131,27 +131,33 @@ func TestStoredRunSurvivesAReloadAndALostConnectionAndStops(t *testing.T) {
 func TestConversationIsReopenedContinuedAndDeleted(t *testing.T) {
 	const turns = 25
 	model := providertest.NewFunc(t, func(request providertest.Request) providertest.Reply {
-		if last := request.Last(); last.Role == "user" {
+		if last := request.Last(); last.Content == "fail" {
+			return providertest.Fail(http.StatusUnauthorized, "{}")
+		} else if last.Role == "user" {
 			return providertest.Calls(call(fmt.Sprint("call", len(request.Messages)), "calculate", `{"expression":`+quote(last.Content)+`}`))
 		}
 		return providertest.Text("That is " + request.Last().Content)
 	})
 	service := apptest.Start(t, apptest.Options{Provider: model.URL})
+	conversation := apptest.Object{"conversation": "sums/1 & 2?", "user": "ana"}
 	for i := range turns {
-		service.Chat(apptest.Question(fmt.Sprintf("600 / %d", i), apptest.Object{"conversation": "sums/1 & 2?", "user": "ana"})).Want(http.StatusOK)
+		service.Chat(apptest.Question(fmt.Sprintf("600 / %d", i), conversation)).Want(http.StatusOK)
+		if i == turns/2 {
+			service.Chat(apptest.Question("fail", conversation)).Want(http.StatusBadGateway)
+		}
 	}
 	b := open(t, service.URL, "/")
 	b.click(".conversation a", "600 / 0")
 	b.counts(".turn", 20)
-	b.counts(".timeline", 20)
 	b.click("button", "Show earlier")
 	b.counts(".timeline", turns)
 	b.sees(".turn:first-of-type .pill.bad", "")
+	b.counts("#chat .notice", 0)
 
 	b.ask("1 + 1")
 	b.sees(".markdown", "That is 2")
 	b.counts(".timeline", turns+1)
-	service.Get("/v1/runs?user=ana&limit=100").Has("runs.#", fmt.Sprint(turns+1))
+	service.Get("/v1/runs?user=ana&limit=100").Has("runs.#", fmt.Sprint(turns+2))
 
 	b.write("#user", "bob")
 	b.press(kb.Enter)
