@@ -41,6 +41,7 @@ func (l *lab) experiments() []experiment {
 		}),
 		l.resultExperiment(),
 		l.toolsExperiment(),
+		l.readingExperiment(),
 		l.runsExperiment(),
 	}
 }

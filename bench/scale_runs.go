@@ -3,7 +3,11 @@ package main
 import (
 	"context"
 	"fmt"
+	"strconv"
+	"strings"
 	"time"
+
+	"github.com/tidwall/gjson"
 
 	"toolchat/bench/internal/script"
 )
@@ -68,4 +72,31 @@ func (l *lab) runsExperiment() experiment {
 			get("/v1/conversations/first?user=first", "record of 500"),
 		},
 	}
+}
+
+// readingExperiment reads back a run in a conversation that is named for its length.
+func (l *lab) readingExperiment() experiment {
+	e := experiment{name: "reading", about: "A stored conversation of 200 and of 2,000 messages", size: 200, allowed: linear}
+	runIDs := map[int]string{}
+	e.fill = func(ctx context.Context, s *server, _, n int) error {
+		c := asking(script.History(n-1), lookUp(script.ToolName(0), 500))
+		c.members = fmt.Sprintf(`"conversation":"%d",`, n)
+		if _, err := s.converse(ctx, c); err != nil {
+			return err
+		}
+		newest, err := l.fetch(ctx, s.URL+"/v1/runs?limit=1", "")
+		runIDs[n] = gjson.Get(newest, "runs.0.id").Str
+		return err
+	}
+	for _, path := range []string{"/v1/conversations/{conversation}", "/v1/runs/{run}", "/v1/runs/{run}/events"} {
+		e.probes = append(e.probes, probe{
+			name:  "`" + path + "`",
+			files: func(int) map[string]string { return l.config(small.tools) },
+			request: func(s *server, n int) request {
+				ids := strings.NewReplacer("{conversation}", strconv.Itoa(n), "{run}", runIDs[n])
+				return s.expecting(ids.Replace(path), "", "record of 500")
+			},
+		})
+	}
+	return e
 }

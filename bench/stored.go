@@ -100,8 +100,8 @@ func (l *lab) storedTurns(ctx context.Context) error {
 		return err
 	}
 	defer s.discard()
-	// The first stored run makes the tables, which are no turn's cost.
-	if _, err := s.measure(ctx, small.load(s, 1, storeMember, nil)); err != nil {
+	// New tables have empty pages, which would make the first turns look cheap.
+	if err := fillRuns(ctx, s, 0, 500); err != nil {
 		return err
 	}
 	rows := [][]string{{"Turns", "Stored per turn", "CPU per turn", "p50"}}
