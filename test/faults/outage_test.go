@@ -5,7 +5,9 @@ package faults
 import (
 	"net/http"
 	"strconv"
+	"sync"
 	"testing"
+	"time"
 
 	"toolchat/internal/testkit/postgres"
 	"toolchat/internal/testkit/running"
@@ -15,6 +17,12 @@ func TestWhileTheDatabaseIsDown(t *testing.T) {
 	t.Parallel()
 	database := postgres.Start(t)
 	expectOutage(newFleet(t, 1, shortLease, "TOOLCHAT_DATABASE_URL="+database.URL), database.Stop, database.Resume)
+}
+
+func TestWhileTheDatabaseIsSilent(t *testing.T) {
+	t.Parallel()
+	network := newRelay(t, postgres.Start(t).URL)
+	expectOutage(newFleet(t, 1, shortLease, "TOOLCHAT_DATABASE_URL="+network.url), network.silence.Lock, network.silence.Unlock)
 }
 
 // With a file size limit of 0, each write to a file fails, as on a full disk.
@@ -39,26 +47,33 @@ func expectOutage(f *fleet, begin, end func()) {
 	snare.await()
 
 	begin()
+	began := time.Now()
 	snare.free()
 	refused := newScript("refused", "write")
-	for what, got := range map[string]reply{
-		"a run under way": await(t, "the run under way", interrupted),
-		"store":           s.chat(refused.request("store", true)),
-		"a stored stream": s.chat(refused.request("store", true, "stream", true)),
-		"background":      s.chat(refused.request("background", true)),
-		"a conversation":  s.chat(refused.request("conversation", "c")),
-		"a key":           s.keyed(refused.ID).chat(refused.request()),
-		"a keyed invoke":  s.keyed("invoke").post("/v1/tools/write/invoke", object{"args": refused.Steps[0][0]}),
-		"a pause":         s.chat(newScript("unpaused", "refund").request()),
-		"an approval":     s.post("/v1/runs/"+paused.Get("id").Str+"/approvals", decisions(paused)),
+	var requests sync.WaitGroup
+	for what, send := range map[string]func() reply{
+		"a run under way": func() reply { return <-interrupted },
+		"store":           func() reply { return s.chat(refused.request("store", true)) },
+		"a stored stream": func() reply { return s.chat(refused.request("store", true, "stream", true)) },
+		"background":      func() reply { return s.chat(refused.request("background", true)) },
+		"a conversation":  func() reply { return s.chat(refused.request("conversation", "c")) },
+		"a key":           func() reply { return s.keyed(refused.ID).chat(refused.request()) },
+		"a keyed invoke":  func() reply { return s.keyed("k").post("/v1/tools/write/invoke", object{"args": refused.Steps[0][0]}) },
+		"a pause":         func() reply { return s.chat(newScript("unpaused", "refund").request()) },
+		"an approval":     func() reply { return s.post("/v1/runs/"+paused.Get("id").Str+"/approvals", decisions(paused)) },
 	} {
-		if got.status != http.StatusServiceUnavailable || got.get("code").Str != "storage_unavailable" || !got.get("retryable").Bool() {
-			t.Errorf("%s: want a 503 that may be retried, got %v", what, got)
-		}
-		if got.get("run").Exists() {
-			newAudit(f.world).noteRun(got.run())
-		}
+		requests.Go(func() {
+			got := send()
+			if got.status != http.StatusServiceUnavailable || got.get("code").Str != "storage_unavailable" || !got.get("retryable").Bool() {
+				t.Errorf("%s: want a 503 that may be retried, got %v", what, got)
+			}
+			if got.get("run").Exists() {
+				newAudit(f.world).noteRun(got.run())
+			}
+		})
 	}
+	requests.Wait()
+	t.Logf("the last refusal came after %.0f s", time.Since(began).Seconds())
 	if writes := f.writes.all(); len(writes) > 0 {
 		t.Errorf("writes started without a journal: %v", writes)
 	}

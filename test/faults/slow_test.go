@@ -111,3 +111,24 @@ func TestAReplyThatIsNotReadIsDropped(t *testing.T) {
 		t.Errorf("want a reply that was cut off, got %v", got)
 	}
 }
+
+func TestAStoredRunOutlivesAClientThatDoesNotRead(t *testing.T) {
+	t.Parallel()
+	const pieces, pieceBytes = 1500, 10_000 // More than the sockets hold.
+	// The lease is far shorter than the wait for the client, and the model may be asked only once.
+	s := start(t, configFor(providertest.New(t, providertest.Handle(func(out http.ResponseWriter, _ *http.Request) {
+		for range pieces {
+			_ = sendText(out, strings.Repeat("x", pieceBytes))
+		}
+		endText(out)
+	}))), shortLease)
+	response, err := s.open("/v1/chat", newScript("long").request("stream", true, "store", true))
+	must(t, err)
+	defer response.Body.Close()
+
+	run, err := finish(func() client { return s.client }, response.Header.Get("X-Run-Id"))
+	must(t, err)
+	if status, length := run.Get("status").Str, len(run.Get("output").Str); status != "completed" || length != pieces*pieceBytes {
+		t.Errorf("the run is %s, with %d bytes of output", status, length)
+	}
+}
