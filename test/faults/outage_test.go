@@ -22,7 +22,14 @@ func TestWhileTheDatabaseIsDown(t *testing.T) {
 func TestWhileTheDatabaseIsSilent(t *testing.T) {
 	t.Parallel()
 	network := newRelay(t, postgres.Start(t).URL)
-	expectOutage(newFleet(t, 1, shortLease, "TOOLCHAT_DATABASE_URL="+network.url), network.silence.Lock, network.silence.Unlock)
+	f := newFleet(t, 1, shortLease, "TOOLCHAT_DATABASE_URL="+network.url)
+	expectOutage(f, func() {
+		network.silence.Lock()
+		// The first request gets a connection that was open, so no timeout for connecting can save it.
+		if got := f.pick().get("/v1/runs"); got.status != http.StatusServiceUnavailable {
+			t.Errorf("a read: want a 503, got %v", got)
+		}
+	}, network.silence.Unlock)
 }
 
 // With a file size limit of 0, each write to a file fails, as on a full disk.

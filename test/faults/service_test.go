@@ -87,7 +87,7 @@ func (s *service) checkLog() {
 		if strings.Contains(line, "panic") || strings.HasPrefix(line, "fatal error") {
 			s.t.Errorf("the service printed %.2000s", line)
 		} else if strings.Contains(line, `"level":"error"`) || strings.Contains(line, `"level":"warn"`) {
-			complaints = append(complaints, line)
+			complaints = append(complaints, fmt.Sprintf("%.400s\n", strings.TrimSpace(line)))
 		}
 	}
 	if s.t.Failed() && len(complaints) > 0 {
