@@ -41,9 +41,9 @@ func (c client) until(ctx context.Context) client {
 	return c
 }
 
-func (c client) get(path string) reply { return read(c.pool.Do(c.request(http.MethodGet, path, ""))) } //nolint:bodyclose // read closes it.
+func (c client) get(path string) reply { return read(c.pool.Do(c.request(http.MethodGet, path, ""))) }
 
-func (c client) post(path string, body object) reply { return read(c.open(path, body)) } //nolint:bodyclose // read closes it.
+func (c client) post(path string, body object) reply { return read(c.open(path, body)) }
 
 func (c client) chat(body object) reply { return c.post("/v1/chat", body) }
 
@@ -131,6 +131,6 @@ func (l *line) send(body object) error {
 
 // receive also reports whether the service will take another request on this line.
 func (l *line) receive() (_ reply, open bool) {
-	response, err := http.ReadResponse(l.reader, nil) //nolint:bodyclose // read closes it.
+	response, err := http.ReadResponse(l.reader, nil)
 	return read(response, err), err == nil && !response.Close
 }
