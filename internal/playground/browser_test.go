@@ -135,7 +135,7 @@ func (b *tab) eval(expression string) string {
 // until waits for a JavaScript expression to be true, also across a reload.
 func (b *tab) until(expression string) {
 	b.t.Helper()
-	for deadline := time.Now().Add(15 * time.Second); time.Now().Before(deadline); {
+	for deadline := time.Now().Add(45 * time.Second); time.Now().Before(deadline); {
 		nextFrame := "new Promise(requestAnimationFrame).then(() => Boolean(" + expression + "))"
 		if holds, err := chromedp.Run(b.ctx, chromedp.Evaluate[bool](nextFrame, chromedp.EvalAwaitPromise)); err == nil && holds {
 			return

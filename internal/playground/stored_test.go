@@ -9,7 +9,7 @@ import (
 
 	"github.com/chromedp/cdproto/cdp"
 	"github.com/chromedp/cdproto/page"
-"github.com/chromedp/chromedp"
+	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 
 	"toolchat/internal/app/apptest"
@@ -50,7 +50,8 @@ func TestOverseerDecidesFromTheInbox(t *testing.T) {
 	const web, staff = "the-key-of-the-web-shop", "the-key-of-the-shop-staff"
 	tools, refunded := refundTool()
 	model := providertest.New(t,
-		providertest.Calls(call("a", "refund", `{"order":1042}`), call("b", "refund", `{"order":1043}`)), providertest.Text("One was refunded."))
+		providertest.Calls(call("a", "refund", `{"order":1042}`), call("b", "refund", `{"order":1043}`)), providertest.Text("One was refunded."),
+		providertest.Text("Which orders?"))
 	service := apptest.Start(t, apptest.Options{Provider: model.URL, Tools: tools,
 		Config: refundsNeedApproval + fmt.Sprintf("keys: {web: {key: %s}, staff: {key: %s, oversees: [web]}}", web, staff)})
 
@@ -74,12 +75,15 @@ func TestOverseerDecidesFromTheInbox(t *testing.T) {
 	b.sees(".verdict", "Approved 1 of 2")
 	b.click("a", "View the run")
 	b.sees(".markdown", "One was refunded.")
+	b.sees("#prompt:disabled", "")
 	b.click(".card summary", "denied")
 	b.sees(".card-body", "Denied by staff: Refunded last week")
 	wantText(t, "the refunds", fmt.Sprint(<-refunded, len(refunded)), "1042 0")
 
 	b.click(".conversation a", "Refund both orders")
-	b.sees(`#prompt:disabled[placeholder*="belongs to the key"]`, "")
+	b.sees("#prompt:enabled", "")
+	b.ask("And the other?")
+	b.sees(".notice", "The model did not see the messages above")
 	b.click("#approvals-link", "")
 	b.sees(".empty", "Nothing is waiting")
 

@@ -14,24 +14,19 @@ const turnsPerPage = 20;
  * @param {string | undefined} caller
  */
 export async function reopenConversation(thread, id, user, caller) {
-  /** @type {(caller?: string) => Promise<Conversation>} */
-  const read = (caller) => call("GET", address(["v1", "conversations", id], { user, caller }));
-  // The API does not tell a key its name, but it reads the key's own conversation when no caller is given.
-  const own = await read().catch((error) => {
-    if (!caller || problemOf(error).code !== "not_found") throw error;
-  });
-  const conversation = own && (!caller || own.caller === caller) ? own : await read(caller);
+  /** @type {Conversation} */
+  const conversation = await call("GET", address(["v1", "conversations", id], { user, caller }));
   const last = conversation.last_run_id ? await getRun(conversation.last_run_id).catch(ifGone) : undefined;
-  const readOnly = conversation === own ? undefined : `This conversation belongs to the key “${caller}”.`;
-  Object.assign(thread, { id, user, title: conversation.title || id, begun: true, readOnly });
+  Object.assign(thread, { id, user, title: conversation.title || id, begun: true, readOnly: undefined });
 
   /** @type {string | undefined} */
   let cursor;
   let more = true;
   show(thread, last?.messages ?? conversation.messages, last, async () => {
     if (!more) return [];
+    const query = { conversation: id, user, caller: conversation.caller, limit: `${turnsPerPage}`, cursor };
     /** @type {RunList} */
-    const page = await call("GET", address(["v1", "runs"], { conversation: id, user, caller: conversation.caller, limit: `${turnsPerPage}`, cursor }));
+    const page = await call("GET", address(["v1", "runs"], query));
     more = Boolean((cursor = page.next_cursor));
     return page.runs.filter((run) => run.id !== last?.id && (run.user || undefined) === user);
   });

@@ -157,6 +157,10 @@ export class Thread extends EventTarget {
   #settle(run) {
     // The service is stopping or has lost its storage, and will resume the run.
     if (run.status === "running") return this.#lost(run.error && new ApiError(run.error));
+    if (this.messages.length && JSON.stringify(run.messages[0]) !== JSON.stringify(this.messages[0])) {
+      const cause = "They belong to another key, or the service no longer has them.";
+      this.#turn.element.before(notice("warn", "The model did not see the messages above", cause));
+    }
     if (!run.error || run.executions.length) this.messages = run.messages; // "Ask again" must not ask twice.
     this.#awaited = JSON.stringify(run.pending);
     const paused = run.status === "requires_action";
