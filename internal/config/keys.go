@@ -38,14 +38,41 @@ func listKeys(fields map[string][]int) string {
 
 func unknownKey(key *yaml.Node, fields map[string][]int) error {
 	advice := "remove it, or check its indentation"
+	nearest, places := nearestKey(key.Value, fields), sectionsWith(key.Value, reflect.TypeFor[Config](), "")
 	if cause := typographyIn(key.Value); cause != "" {
 		advice = "it " + cause
 	} else if strings.ContainsAny(key.Value, ":=") {
 		advice = "put a colon and a space between a key and its value"
-	} else if nearest := nearestKey(key.Value, fields); nearest != "" {
+	} else if len(places) > 0 && !strings.HasSuffix(nearest, "_"+key.Value) {
+		advice = "it belongs " + strings.Join(places, " or ")
+	} else if nearest != "" {
 		advice = "write " + nearest
 	}
 	return faultAt(key, "unknown key %s; %s. The keys here are %s", quoteKey(key.Value), advice, listKeys(fields))
+}
+
+// sectionsWith says where in a value of type t, which is at path, the key may be written.
+func sectionsWith(key string, t reflect.Type, path string) (places []string) {
+	switch t.Kind() {
+	case reflect.Pointer, reflect.Slice:
+		return sectionsWith(key, t.Elem(), path)
+	case reflect.Map:
+		return sectionsWith(key, t.Elem(), path+".NAME")
+	case reflect.Struct:
+		fields := fieldsOf(t)
+		for _, name := range slices.Sorted(maps.Keys(fields)) {
+			field := t.FieldByIndex(fields[name]).Type
+			switch {
+			case name != key || field == rawType: // Most free-form keys are other programs', and ignored.
+			case path == "":
+				places = append(places, "at the top level")
+			default:
+				places = append(places, "under "+path[len("."):])
+			}
+			places = append(places, sectionsWith(key, field, path+"."+name)...)
+		}
+	}
+	return places
 }
 
 // nearestKey returns the key that a name is likely a slip for, if any.

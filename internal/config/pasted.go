@@ -51,15 +51,18 @@ func moveServers(root *yaml.Node) error {
 	return nil
 }
 
-// takeServers removes a wrapper from parent and returns it. VS Code's inputs
-// go too: they describe prompts, and a service has nobody to ask.
+// editorKeys stand beside the wrapper in an editor's file, and are about its own
+// user interface.
+var editorKeys = map[string]yaml.Kind{"inputs": yaml.SequenceNode, "$schema": yaml.ScalarNode, "globalShortcut": yaml.ScalarNode, "preferences": yaml.MappingNode}
+
+// takeServers removes a wrapper and the editorKeys from parent, and returns the wrapper.
 func takeServers(parent *yaml.Node) (wrapper, servers *yaml.Node) {
 	var rest []*yaml.Node
 	for key, value := range members(parent) {
 		switch {
 		case wrapper == nil && (key.Value == "mcpServers" || key.Value == "servers") && listsServers(value):
 			wrapper, servers = key, value
-		case key.Value != "inputs" || value.Kind != yaml.SequenceNode:
+		case editorKeys[key.Value] != value.Kind:
 			rest = append(rest, key, value)
 		}
 	}
