@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"github.com/joho/godotenv"
+	"github.com/kballard/go-shellquote"
 )
 
 // command returns a stdio server's program. Its errors quote no setting's value.
@@ -23,11 +24,25 @@ func (c Config) command(dir string) (*exec.Cmd, error) {
 		return nil, errors.New("its cwd is not a folder")
 	}
 	cmd := exec.Command(locate(c.Command, folder, variables["PATH"]), c.Args...)
+	if _, err := exec.LookPath(cmd.Path); err != nil {
+		if words := c.words(); len(words) > 1 {
+			cmd = exec.Command(locate(words[0], folder, variables["PATH"]), slices.Concat(words[1:], c.Args)...)
+		}
+	}
 	cmd.Dir = folder
 	for _, name := range slices.Sorted(maps.Keys(variables)) {
 		cmd.Env = append(cmd.Env, name+"="+variables[name])
 	}
 	return cmd, nil
+}
+
+// words reads Command as Cursor's blocks may write it: as a line with arguments.
+func (c Config) words() []string {
+	words, err := shellquote.Split(c.Command)
+	if err != nil {
+		return nil
+	}
+	return words
 }
 
 // locate looks on the PATH that a config sets, as other clients do. What is not

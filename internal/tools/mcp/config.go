@@ -25,6 +25,7 @@ type Config struct {
 	Disabled bool `json:"disabled"`
 
 	// Command is the program of a stdio server: a name on PATH, or a path from Cwd.
+	// If there is no such program, it is read as a program and its first arguments.
 	Command string `json:"command"`
 	// Args are its arguments. No shell reads them.
 	Args []string `json:"args"`
@@ -143,8 +144,7 @@ func (c Config) checkRemote() error {
 			return setting.Errorf("forward_headers", "%s belongs to the protocol, so a client may not set it; remove it", name)
 		}
 	}
-	own, calls := splitAuth(c.Auth)
-	return cmp.Or(own.Check(), calls.Check())
+	return c.CheckSplit()
 }
 
 func (c Config) kind() string    { return cmp.Or(c.Type, c.TransportType, c.Transport) }

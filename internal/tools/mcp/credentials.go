@@ -11,31 +11,16 @@ import (
 	"toolchat/internal/tools/remote"
 )
 
-// credentials are those of an HTTP server. A server that acts for each end user
-// usually wants a token for its list of tools too, when there is no user. So a
-// header may be both fixed and forwarded: the fixed value then never goes with a call.
+// credentials are those of an HTTP server, as remote.Auth.Split divides them.
 type credentials struct{ own, calls *remote.Upstream }
 
 func newCredentials(auth remote.Auth, base http.RoundTripper) *credentials {
-	own, calls := splitAuth(auth)
+	own, calls := auth.Split()
 	c := &credentials{own: own.Upstream(base), calls: calls.Upstream(base)}
 	if calls.OAuth2 == own.OAuth2 && len(calls.Headers) == len(own.Headers) {
 		c.own = c.calls // One access token serves both.
 	}
 	return c
-}
-
-func splitAuth(auth remote.Auth) (own, calls remote.Auth) {
-	forwarded := func(name, _ string) bool {
-		return slices.ContainsFunc(auth.ForwardHeaders, func(other string) bool { return strings.EqualFold(name, other) })
-	}
-	own, calls = auth, auth
-	own.ForwardHeaders, calls.Headers = nil, maps.Clone(auth.Headers)
-	maps.DeleteFunc(calls.Headers, forwarded)
-	if forwarded("Authorization", "") {
-		calls.OAuth2 = nil
-	}
-	return own, calls
 }
 
 type callKey struct{}
@@ -65,7 +50,7 @@ func (c *credentials) redact(text string, forwarded http.Header) string {
 func (c Config) mask(text, dir string) string {
 	variables, _ := c.variables(dir) // Without them the program has not started.
 	values := slices.Collect(maps.Values(variables))
-	for _, argument := range c.Args {
+	for _, argument := range slices.Concat(c.words(), c.Args) {
 		_, value, _ := strings.Cut(argument, "=")
 		values = append(values, argument, value)
 	}

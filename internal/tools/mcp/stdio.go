@@ -86,7 +86,7 @@ func (p *program) start(cmd *exec.Cmd) error {
 // startFault leaves out the command, since people put arguments and keys in it.
 func startFault(err error) string {
 	if errors.Is(err, exec.ErrNotFound) || errors.Is(err, fs.ErrNotExist) {
-		return "its command was not found; install it or give its full path, and put its arguments in args"
+		return "its command was not found; install it or give its full path"
 	}
 	if withPath, ok := errors.AsType[*fs.PathError](err); ok {
 		return withPath.Err.Error()

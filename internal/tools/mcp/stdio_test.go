@@ -181,6 +181,15 @@ func TestChildGetsItsOwnEnvironmentAndFolder(t *testing.T) {
 	}
 }
 
+func TestCommandMayHoldSpacesOrArguments(t *testing.T) {
+	for _, command := range []string{"./my server", `"./my server" --flag`, `sh -c 'exec "./my server"'`} {
+		r, config := newRig(t), self("plain")
+		must(t, os.Symlink(config["command"].(string), filepath.Join(r.dir, "my server")))
+		config["command"] = command
+		r.start(config).snapshot().want("s_pid", `{}`, registry.OK, "")
+	}
+}
+
 func TestReloadSharesWhatIsUnchanged(t *testing.T) {
 	r := newRig(t)
 	changed, rotated := self("plain"), self("plain")

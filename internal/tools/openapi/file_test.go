@@ -115,6 +115,16 @@ func TestCredentialsGoOnlyWhereTheOperatorSays(t *testing.T) {
 	}
 }
 
+func TestFixedValueOfAForwardedHeaderOnlyFetchesTheDocument(t *testing.T) {
+	server := remotetest.NewServer(t, func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "openapi: 3.1.0\npaths: {/a: {get: {}}}") })
+	auth := remote.Auth{Headers: map[string]string{"X-Key": "hunter2"}, ForwardHeaders: []string{"x-key"}}
+	tools, _ := load(t, openapi.Config{Spec: server.URL + "/doc", BaseURL: server.URL, Auth: auth})
+	remotetest.NewCaller(t, tools).Call("shop_get_a", `{}`)
+	if seen := server.Requests(); len(seen) != 2 || seen[0].Header.Get("X-Key") != "hunter2" || seen[1].Header.Get("X-Key") != "" {
+		t.Errorf("got %+v", seen)
+	}
+}
+
 func BenchmarkLoad10000(b *testing.B) {
 	var document strings.Builder
 	document.WriteString("openapi: 3.0.0\npaths:\n")

@@ -27,7 +27,7 @@ type Config struct {
 	// Spec is the document's URL, or its path from the config file's folder.
 	Spec string `json:"spec"`
 	// BaseURL is what the operations' paths are appended to. It replaces the
-	// document's servers, their paths included.
+	// document's servers. If it has no path, a basePath or a relative server follows it.
 	BaseURL string `json:"base_url"`
 	remote.Auth
 	remote.Filter
@@ -67,11 +67,11 @@ func (s *source) load(ctx context.Context, dir string, base http.RoundTripper) (
 	if err := s.check(); err != nil {
 		return nil, err
 	}
-	s.upstream = s.Upstream(base)
-	// The document may well be kept by somebody who must not see the credentials.
+	own, calls := s.Split()
+	s.upstream = calls.Upstream(base)
 	client := remote.Auth{}.Client(base)
-	if spec, err := url.Parse(s.Spec); err == nil && s.BaseURL != "" && sameOrigin(spec, s.BaseURL) {
-		client = s.upstream.Client
+	if s.documentGetsCredentials() {
+		client = own.Client(base)
 	}
 	var err error
 	if s.root, err = open(ctx, s.Spec, dir, client); err != nil {
@@ -101,7 +101,18 @@ func (s *source) check() error {
 			return setting.In(err, "base_url")
 		}
 	}
+	if s.documentGetsCredentials() {
+		return s.CheckSplit()
+	}
 	return s.Check()
+}
+
+// documentGetsCredentials is false unless the API serves its own document. One
+// from elsewhere may well be kept by somebody who must not see them.
+func (s *source) documentGetsCredentials() bool {
+	spec, specErr := url.Parse(s.Spec)
+	base, baseErr := url.Parse(s.BaseURL)
+	return specErr == nil && baseErr == nil && spec.Host != "" && remote.SameOrigin(spec, base)
 }
 
 func isSwagger(root *node) (bool, error) {
@@ -123,13 +134,13 @@ func (s *source) tools(ctx context.Context) ([]registry.Tool, error) {
 		return nil, setting.Errorf("spec", `the document has no operations under "paths"`)
 	}
 	nameAll(s.name, operations)
-	if len(s.Include) > 0 && len(operations) > 0 && !slices.ContainsFunc(operations, func(o *operation) bool { return o.passes(remote.Filter{Include: s.Include}) }) {
+	if len(s.Include) > 0 && len(operations) > 0 && !slices.ContainsFunc(operations, func(o *operation) bool { return s.passes(o, remote.Filter{Include: s.Include}) }) {
 		return nil, setting.Errorf("include", "no operation matches; write operation ids or tool names, such as %q, or globs of them", operations[0].id)
 	}
 	var tools []registry.Tool
 	var noServer error
 	for _, o := range operations {
-		if !o.passes(s.Filter) {
+		if !s.passes(o, s.Filter) {
 			continue
 		}
 		if err := ctx.Err(); err != nil {

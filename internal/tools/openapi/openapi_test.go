@@ -216,6 +216,27 @@ paths:
 	})
 }
 
+func TestBaseURLWithoutAPathOnlyMovesTheHost(t *testing.T) {
+	server := remotetest.NewServer(t, nil)
+	const swagger, relative = "swagger: '2.0'\nhost: shop.test\nbasePath: /v1", "openapi: 3.1.0\nservers: [{url: /v1}]"
+	for _, c := range []struct{ head, path, want string }{
+		{swagger, "", "/v1/a"}, {swagger, "?k=a/b", "/v1/a?k=a/b"}, {swagger, "/", "/a"}, {swagger, "/v2", "/v2/a"},
+		{relative, "", "/v1/a"}, {relative, "/v1", "/v1/a"},
+		{"openapi: 3.1.0\nservers: [{url: 'https://shop.test/v1'}]", "", "/a"},
+	} {
+		tools, _ := load(t, openapi.Config{Spec: write(t, "a.yaml", c.head+"\npaths: {/a: {get: {}}}"), BaseURL: server.URL + c.path})
+		expectRequests(t, remotetest.NewCaller(t, tools), server, []exchange{{"get_a", `{}`, "GET " + c.want, "", ""}})
+	}
+}
+
+func TestExcludedNameStaysOutWhenItIsContested(t *testing.T) {
+	spec := write(t, "a.yaml", "openapi: 3.1.0\npaths: {/a: {get: {operationId: wipe}, put: {operationId: wipe}, post: {}}}")
+	tools, _ := load(t, openapi.Config{Spec: spec, BaseURL: anywhere, Filter: remote.Filter{Exclude: []string{"shop_wipe"}}})
+	if got := namesOf(tools); !slices.Equal(got, []string{"shop_post_a"}) {
+		t.Errorf("got %q", got)
+	}
+}
+
 func TestBadSettingsAndDocuments(t *testing.T) {
 	const good = "openapi: 3.0.0\npaths: {/a: {get: {}}}"
 	spec := func(text string) openapi.Config {

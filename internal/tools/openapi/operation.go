@@ -97,7 +97,10 @@ func nameAll(source string, operations []*operation) {
 	}
 }
 
-func (o *operation) passes(filter remote.Filter) bool { return filter.Allows(o.id, o.toolName) }
+// passes also tries the name that the tool has unless another operation contests it.
+func (s *source) passes(o *operation, filter remote.Filter) bool {
+	return filter.Allows(o.id, o.toolName, chat.LegalName(s.name+"_"+o.id))
+}
 
 func (s *source) tool(o *operation) (registry.Tool, error) {
 	if o.method == http.MethodTrace {

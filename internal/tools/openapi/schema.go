@@ -157,23 +157,36 @@ func (w *writer) schema(s, applied shape, level int) object {
 	if !w.terse {
 		w.constraints(&o, s, types)
 	}
-	if items := s.each("items"); len(items) > 0 || slices.Contains(types, "array") {
-		// A list's items count as its own level, up to a point. OpenAI refuses a list without items.
-		if w.terse || level > w.depth || s.first("prefixItems") != nil {
-			items = nil
-		}
-		w.items(&o, items, level)
+	if s.first("items") != nil || slices.Contains(types, "array") {
+		w.items(&o, s, level)
 	}
 	if level < w.depth {
 		w.members(&o, s, level)
 	}
 	if !w.terse && level <= w.depth {
-		w.alternatives(&o, s, applied, level)
+		w.logic(&o, s, applied, level)
 	}
 	return o
 }
 
-func (w *writer) items(o *object, schemas []*node, level int) {
+// items counts a list's items as its own level, up to a point.
+func (w *writer) items(o *object, s shape, level int) {
+	schemas, leading := s.each("items"), s.first("prefixItems")
+	if w.terse || level > w.depth {
+		o.set("items", "{}") // OpenAI refuses a list without items.
+		return
+	}
+	if leading.get("0") != nil {
+		var written []string
+		for _, item := range leading.all() {
+			written = append(written, w.value(input{name: "item", schemas: []*node{item}}, level+1))
+		}
+		o.set("prefixItems", list(written))
+	}
+	if s.first("items").text() == "false" {
+		o.set("items", "false")
+		return
+	}
 	if item := w.shapeOf(schemas, nil); item.first("items") != nil || len(item.alternatives()) > 0 {
 		level++
 	}
@@ -191,13 +204,28 @@ func (w *writer) members(o *object, s shape, level int) {
 			return w.value(f, level+1)
 		})
 	}
-	switch others := s.first("additionalProperties"); {
-	case s.first("patternProperties") != nil:
-	case s.isClosed() && len(s.alternatives()) == 0:
+	switch others, complete := s.first("additionalProperties"), w.patternProperties(o, s, level); {
+	case !complete: // The properties of a pattern that was left out would count as others.
+	case others.text() == "false" && len(s.alternatives()) == 0:
 		w.put(o, "additionalProperties", "false")
 	case others.value().IsObject():
 		o.set("additionalProperties", w.value(input{name: "value", schemas: []*node{others}}, level+1))
 	}
+}
+
+func (w *writer) patternProperties(o *object, s shape, level int) (complete bool) {
+	complete = len(s.each("patternProperties")) <= 1
+	var written object
+	for pattern, value := range s.first("patternProperties").all() {
+		if !w.isUsablePattern(chat.Quote(pattern)) {
+			complete = false
+			continue
+		}
+		w.spend(len(pattern))
+		written.set(pattern, w.value(input{name: "value", schemas: []*node{value}}, level+1))
+	}
+	o.setIfAny("patternProperties", written)
+	return complete
 }
 
 func (w *writer) properties(o *object, fields []input, write func(input) string) {
@@ -215,40 +243,6 @@ func (w *writer) properties(o *object, fields []input, write func(input) string)
 	o.set("properties", properties.String())
 	if len(required) > 0 {
 		o.set("required", list(required))
-	}
-}
-
-// alternatives writes oneOf as anyOf. In real documents the alternatives
-// overlap, and a value that fits two of them is fine with the service.
-func (w *writer) alternatives(o *object, s, applied shape, level int) {
-	const maxNesting = 64
-	if applied = slices.Concat(applied, s); len(applied) > maxNesting {
-		return
-	}
-	var choices []string
-	for _, alternatives := range s.alternatives() {
-		var branches []string
-		for _, alternative := range alternatives.all() {
-			branchShape := w.shapeOf([]*node{alternative}, applied)
-			branch := w.schema(branchShape, applied, level)
-			if len(branch) == 0 { // It allows anything.
-				branches = nil
-				break
-			}
-			w.describe(&branch, strings.TrimSpace(s.discriminate(alternative)+prose(branchShape.first("description"))), level+1)
-			branches = append(branches, branch.String())
-		}
-		if len(branches) > 0 && s.isNullable() {
-			branches = append(branches, `{"type":"null"}`)
-		}
-		if len(branches) > 0 {
-			choices = append(choices, list(unique(branches)))
-		}
-	}
-	if len(choices) == 1 {
-		o.set("anyOf", choices[0])
-	} else if len(choices) > 1 {
-		o.set("allOf", `[{"anyOf":`+strings.Join(choices, `},{"anyOf":`)+`}]`)
 	}
 }
 

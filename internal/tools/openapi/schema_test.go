@@ -53,6 +53,43 @@ Loop: {$ref: "#/Loop"}`
 	}
 }
 
+func TestArgumentsAreHeldToTheWholeSchema(t *testing.T) {
+	const definitions = `
+Root: {const: root}
+Chain: {properties: {next: {$ref: "#/Chain"}}, required: [next]}`
+	for _, c := range []struct{ schema, valid, invalid string }{
+		{`{not: {$ref: "#/Root"}}`, `"bob"`, `"root"`},
+		{`{allOf: [{if: {required: [a]}, then: {required: [b]}}, {if: {required: [c]}, else: {required: [d]}}]}`, `{"a":1,"b":1,"c":1}`, `{"a":1,"b":1}`},
+		{`{dependentRequired: {a: [b]}, anyOf: [{type: object}]}`, `{"a":1,"b":1}`, `{"a":1}`},
+		{`{propertyNames: {maxLength: 1}}`, `{"a":1}`, `{"ab":1}`},
+		{`{type: array, contains: {const: 1}, maxContains: 1}`, `[1,2]`, `[1,1]`},
+		{`{type: array, prefixItems: [{type: boolean}], items: false}`, `[true]`, `[true,true]`},
+		{`{type: array, prefixItems: [{type: boolean}], items: {type: object}}`, `[true,{}]`, `[{}]`},
+		{`{patternProperties: {"^x": {type: object}}, additionalProperties: false}`, `{"x1":{}}`, `{"y":{}}`},
+		{`{oneOf: [{required: [card]}, {required: [iban]}]}`, `{"card":1}`, `{"card":1,"iban":1}`},
+
+		// What cannot be taken at its word accepts more, never less.
+		{`{type: object, oneOf: [{properties: {a: {}}}, {required: [a]}]}`, `{"a":1}`, `1`},
+		{`{type: object, not: {$ref: "#/Chain"}}`, `{}`, `1`},
+		{`{type: object, not: {type: int}}`, `{}`, `1`},
+		{`{type: object, patternProperties: {"(": {}}, additionalProperties: false}`, `{"(":1}`, `1`},
+	} {
+		parameters := toolWith(t, "v: "+c.schema, definitions).Parameters
+		if err := parameters.Validate(`{"v":` + c.valid + `}`); err != nil || parameters.Validate(`{"v":`+c.invalid+`}`) == nil {
+			t.Errorf("%s became %s: %v", c.schema, parameters.JSON(), err)
+		}
+	}
+}
+
+func TestConditionOnTheWholeBodyIsKept(t *testing.T) {
+	tools, _ := load(t, openapi.Config{BaseURL: anywhere, Spec: write(t, "a.yaml", `
+openapi: 3.1.0
+paths: {/a: {post: {requestBody: {content: {application/json: {schema: {properties: {a: {}, b: {}}, not: {required: [a, b]}}}}}}}}`)})
+	if parameters := tools[0].Parameters; parameters.Validate(`{"body":{"a":1}}`) != nil || parameters.Validate(`{"body":{"a":1,"b":1}}`) == nil {
+		t.Errorf("got %s", parameters.JSON())
+	}
+}
+
 func TestYAMLAliasesAndMerges(t *testing.T) {
 	tool := toolWith(t, "a: &a {type: string, maxLength: 1}, b: *a, c: {maxLength: 2, <<: [*a, {type: integer}]}", "")
 	want := `{"a":{"type":"string","maxLength":1},"b":{"type":"string","maxLength":1},"c":{"type":"string","maxLength":2}}`
@@ -74,7 +111,7 @@ Tree: {oneOf: [{type: integer}, {type: array, items: {$ref: "#/Tree"}}]}`)
 		return `{"pet":` + strings.Repeat(`{"bark":1,"mother":`, 25) + eldest + strings.Repeat("}", 26)
 	}
 	for args, valid := range map[string]bool{
-		pet(`null`): true, pet(`{"lives":9,"bark":1}`): true, pet(`{}`): false, pet(`{"lives":"many"}`): false,
+		pet(`null`): true, pet(`{"lives":9}`): true, pet(`{}`): false, pet(`{"lives":"many"}`): false,
 		`{"tree":[1,[[[2]]]]}`: true, `{"tree":[1,[[["x"]]]]}`: false,
 	} {
 		if err := tool.Parameters.Validate(args); (err == nil) != valid {

@@ -2,7 +2,6 @@ package openapi
 
 import (
 	"cmp"
-	"net/url"
 	"strings"
 
 	"toolchat/internal/setting"
@@ -11,18 +10,37 @@ import (
 
 // template returns the operation's URL.
 func (s *source) template(o *operation) (*remote.Template, error) {
-	base := s.BaseURL
-	if base == "" {
-		var err error
-		if base, err = s.server(o); err != nil {
-			return nil, err
-		}
+	base, baseQuery, err := s.base(o)
+	if err != nil {
+		return nil, err
 	}
 	// Documents add a fragment or a query to a path to list it twice.
 	path, _, _ := strings.Cut(o.path, "#")
 	path, pathQuery, _ := strings.Cut(path, "?")
-	base, baseQuery, _ := strings.Cut(base, "?")
 	return remote.ParseTemplate(strings.TrimRight(base, "/") + "/" + strings.TrimPrefix(path, "/") + "?" + baseQuery + "&" + pathQuery)
+}
+
+// base returns what the operation's path is appended to, and its query.
+func (s *source) base(o *operation) (base, query string, err error) {
+	if base = s.BaseURL; base == "" {
+		base, err = s.server(o)
+	}
+	base, query, _ = strings.Cut(base, "?")
+	if isOnlyHost := strings.Count(base, "/") == len("//"); isOnlyHost && s.BaseURL != "" {
+		base += s.basePath(o)
+	}
+	return base, query, err
+}
+
+// basePath returns the path that the document puts the API under on any host, or "".
+func (s *source) basePath(o *operation) string {
+	if s.swagger {
+		return "/" + strings.TrimPrefix(s.root.get("basePath").text(), "/")
+	}
+	if server := openAPIServer(o.node, o.item, s.root); strings.HasPrefix(server, "/") && !strings.HasPrefix(server, "//") {
+		return server
+	}
+	return ""
 }
 
 // server returns the address that the document gives for the operation.
@@ -30,7 +48,7 @@ func (s *source) server(o *operation) (string, error) {
 	document := s.root.file.address
 	written := openAPIServer(o.node, o.item, s.root)
 	if s.swagger {
-		written = swaggerServer(s.root, document.Scheme)
+		written = swaggerHost(s.root, document.Scheme) + s.basePath(o)
 	}
 	address, err := document.Parse(cmp.Or(written, "/"))
 	if err != nil || address.Host == "" || address.Scheme != "http" && address.Scheme != "https" || strings.Contains(written, "{") {
@@ -59,22 +77,17 @@ func openAPIServer(levels ...*node) string {
 	return ""
 }
 
-func swaggerServer(root *node, documentScheme string) string {
-	path, host := "/"+strings.TrimPrefix(root.get("basePath").text(), "/"), root.get("host").text()
+func swaggerHost(root *node, documentScheme string) string {
+	host := root.get("host").text()
 	if host == "" {
-		return path
+		return ""
 	}
 	offered := map[string]bool{}
 	for _, scheme := range root.get("schemes").all() {
 		offered[scheme.text()] = true
 	}
 	if !offered["https"] && (offered["http"] || documentScheme == "http") {
-		return "http://" + host + path
+		return "http://" + host
 	}
-	return "https://" + host + path
-}
-
-func sameOrigin(address *url.URL, other string) bool {
-	parsed, err := url.Parse(other)
-	return err == nil && remote.SameOrigin(address, parsed)
+	return "https://" + host
 }

@@ -129,7 +129,7 @@ func (s shape) isClosed() bool {
 
 // isRecord reports whether the value is an object that its listed properties describe in full.
 func (s shape) isRecord() bool {
-	if types := s.types(); len(types) > 0 && !slices.Contains(types, "object") || len(s.alternatives()) > 0 {
+	if types := s.types(); len(types) > 0 && !slices.Contains(types, "object") || len(s.alternatives()) > 0 || s.hasConditions() {
 		return false
 	}
 	hasProperties := slices.ContainsFunc(s.each("properties"), func(n *node) bool { return n.parse() && len(n.keys) > 0 })

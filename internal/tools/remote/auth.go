@@ -4,6 +4,7 @@
 package remote
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -77,6 +78,26 @@ func (a Auth) Check() error {
 		}
 	}
 	return nil
+}
+
+// Split is for a source that acts for each end user, and wants a token also to
+// list its tools, when there is no user. A header may then be both fixed and
+// forwarded: the fixed value is among the service's own, and never goes with a call.
+func (a Auth) Split() (own, calls Auth) {
+	forwarded := Auth{ForwardHeaders: a.ForwardHeaders}
+	own, calls = a, a
+	own.ForwardHeaders, calls.Headers = nil, maps.Clone(a.Headers)
+	maps.DeleteFunc(calls.Headers, func(name, _ string) bool { return forwarded.Sets(name) })
+	if forwarded.Sets("Authorization") {
+		calls.OAuth2 = nil
+	}
+	return own, calls
+}
+
+// CheckSplit is Check for settings that are used by way of Split.
+func (a Auth) CheckSplit() error {
+	own, calls := a.Split()
+	return cmp.Or(own.Check(), calls.Check())
 }
 
 // Header returns the fixed value of the named header, or "".
