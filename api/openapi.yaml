@@ -132,6 +132,7 @@ paths:
       operationId: deleteRun
       tags: [runs]
       summary: Delete a stored run
+      description: A run that is running or part of a conversation is a 409. An overseer may not delete, and gets a 403.
       responses:
         "204": {description: The run is gone.}
         4XX: {$ref: "#/components/responses/Problem"}
@@ -161,7 +162,9 @@ paths:
       operationId: cancelRun
       tags: [runs]
       summary: Cancel a stored run
-      description: Stops a running run, or closes the pending calls of a paused one. A finished run stays as it is.
+      description: |
+        Stops a running run, or closes the pending calls of a paused one. A finished run stays as it is.
+        An overseer may not cancel, and gets a 403.
       parameters:
         - $ref: "#/components/parameters/RunId"
         - $ref: "#/components/parameters/User"
@@ -233,6 +236,7 @@ paths:
       operationId: deleteConversation
       tags: [conversations]
       summary: Delete a conversation and its runs
+      description: An overseer may not delete, and gets a 403.
       responses:
         "204": {description: The conversation is gone.}
         4XX: {$ref: "#/components/responses/Problem"}
@@ -346,6 +350,8 @@ components:
           schema: {$ref: "#/components/schemas/Run"}
     RunOrEvents:
       description: The run, once it has ended or paused; with `stream`, its events.
+      headers:
+        X-Run-Id: {description: "The run's id, on a stream or a stored run.", schema: {type: string}}
       content:
         application/json:
           schema: {$ref: "#/components/schemas/Run"}
@@ -541,7 +547,7 @@ components:
       description: With a schema, the answer is validated, the model gets one chance to mend it, and the run holds `output_json`.
       required: [type]
       properties:
-        type: {type: string, description: "`text`, `json_object` or `json_schema`."}
+        type: {type: string, description: "`text`, `json_object` or `json_schema`.", example: json_object}
         json_schema: {$ref: "#/components/schemas/OutputSchema"}
 
     OutputSchema:
@@ -600,6 +606,7 @@ components:
         detail: {type: string}
         field: {type: string}
         retryable: {type: boolean}
+        run_id: {type: string, description: Set if the run goes on although this request failed.}
 
     Execution:
       type: object
