@@ -71,7 +71,7 @@ func (l *loop) refusal(ctx context.Context, j job, clientsTurn bool) *registry.R
 		return refuse(registry.Denied, "was denied and did not run.%s Do not try it again; tell the user.", reasonOf(j.approval))
 	case ctx.Err() != nil && l.mayHaveStarted(j):
 		return refuse(registry.Cancelled, "was interrupted when the run ended; it may have run.")
-	case ctx.Err() != nil:
+	case ctx.Err() != nil && l.earlyStart(j.ToolCall) < 0: // One that has started gets its own result.
 		return refuse(registry.NotRun, "did not run because the run ended first.")
 	case j.approval != nil && j.prepared.Tool == nil:
 		return refuse(registry.NotRun, "was approved but did not run: the tool is no longer available.")
@@ -166,7 +166,7 @@ func (l *loop) announceWrites(ctx context.Context, jobs []job) bool {
 			entries = append(entries, Entry{Started: job.ID})
 		}
 	}
-	if !l.journal(ctx, entries) {
+	if len(entries) > 0 && !l.journal(ctx, entries) {
 		return false
 	}
 	l.run.Apply(entries...)

@@ -14,6 +14,7 @@ type replyStream struct {
 	ctx      context.Context
 	step     int
 	toolsOff bool
+	calls    int
 }
 
 func (s *replyStream) Text(delta string) {
@@ -38,7 +39,7 @@ type earlyCall struct {
 // Call starts call if it is certain to run should the reply end as it stands,
 // and if throwing its result away would do no harm.
 func (s *replyStream) Call(call chat.ToolCall) {
-	if s.toolsOff || s.HandBack || s.ClientFirst && s.Binding.HasClientTools() || len(s.early) >= s.Limits.Calls {
+	if s.calls++; s.toolsOff || s.HandBack || s.ClientFirst && s.Binding.HasClientTools() || s.calls > s.Limits.Calls {
 		return
 	}
 	receipt := call.Receive(false)
@@ -59,11 +60,16 @@ func (s *replyStream) Call(call chat.ToolCall) {
 	})
 }
 
-// takeEarly returns the early start of this very call, or nil.
-func (l *loop) takeEarly(call chat.ToolCall) *earlyCall {
-	at := slices.IndexFunc(l.early, func(early *earlyCall) bool {
+// earlyStart returns where l.early has this very call, or -1.
+func (l *loop) earlyStart(call chat.ToolCall) int {
+	return slices.IndexFunc(l.early, func(early *earlyCall) bool {
 		return early.name == call.Name && registry.SameArgs([]byte(early.arguments), []byte(call.Arguments))
 	})
+}
+
+// takeEarly returns the early start of this very call, or nil.
+func (l *loop) takeEarly(call chat.ToolCall) *earlyCall {
+	at := l.earlyStart(call)
 	if at < 0 {
 		return nil
 	}

@@ -37,8 +37,8 @@ type world struct {
 	countdown int
 	journal   []string
 	// writes counts the runs of each write, by its idempotency key.
-	writes     map[string]int
-	executions int
+	writes            map[string]int
+	calls, executions int
 }
 
 var (
@@ -88,8 +88,11 @@ func (w *world) Complete(ctx context.Context, request *chat.Request) (*chat.Repl
 		reply, w.replies = w.replies[0], w.replies[1:]
 	}
 	for _, call := range reply.Message.ToolCalls {
-		if request.Stream != nil {
+		if w.calls++; request.Stream != nil {
 			request.Stream.Call(call)
+			if reply.Finish != chat.FinishNormal {
+				w.calls++ // Its early start is discarded, and it runs again.
+			}
 		}
 	}
 	if w.strikes("model") {
@@ -239,6 +242,9 @@ func checkOneWorld(t *rapid.T) {
 	}
 	if task.Sink == nil && w.fault != "suspend" && w.executions != len(run.Executions) {
 		t.Fatalf("counted %d of %d executions", w.executions, len(run.Executions))
+	}
+	if w.executions > w.calls {
+		t.Fatalf("counted %d executions of %d calls", w.executions, w.calls)
 	}
 
 	// Another process takes over from what the journal got, and approves all.
