@@ -215,7 +215,7 @@ func TestClientToolsComeBackPendingBesideServerResults(t *testing.T) {
 	service := serve(t, model, "")
 	locate := object{"name": "locate", "parameters": object{"properties": object{"exact": object{"type": "boolean"}}}}
 
-	run := service.Chat(apptest.Question("Go", object{"client_tools": []object{locate}})).Want(http.StatusOK).
+	run := service.Chat(apptest.Question("Go", object{"client_tools": []object{{"name": "bare"}, {"type": "function", "function": locate}}})).Want(http.StatusOK).
 		Has("status", "requires_action", "stop_reason", "tool_calls", "executions.#.status", `["ok","invalid_arguments"]`, "pending.#", "2",
 			"pending.0", `{"tool_call_id":"a","name":"locate","args":{"exact":true},"kind":"client"}`)
 

@@ -50,6 +50,7 @@ func TestBadRequestNamesTheFieldAndReachesNoProvider(t *testing.T) {
 		{`{` + hello + `,"client_tools":[{"name":"a"},{"name":"a"}]}`, "invalid_request", "client_tools[1].name", "twice"},
 		{`{` + hello + `,"client_tools":[{"name":"a","parameters":{"type":"dict"}}]}`, "invalid_request", "client_tools[0].parameters", "JSON Schema"},
 		{`{` + hello + `,"client_tools":[{"name":"a","schema":{}}]}`, "invalid_request", "client_tools[0].schema", "parameters"},
+		{`{` + hello + `,"client_tools":[{"type":"web_search"}]}`, "invalid_request", "client_tools[0].type", "function"},
 		{`{` + hello + `,"response_format":"json"}`, "invalid_request", "response_format.type", "json_object"},
 		{`{` + hello + `,"response_format":{"type":"json_schema"}}`, "invalid_request", "response_format.json_schema.schema", "required"},
 	} {

@@ -92,9 +92,9 @@ func (x *exchange) invocation(name string, body *InvokeRequest) (*plan.Request, 
 	call := chat.ToolCall{ID: cmp.Or(body.ToolCallID, "call_"+rand.Text()), Name: name, Arguments: cmp.Or(string(given(body.Args)), "{}")}
 	request := x.newRequest(body.User)
 	request.Invocation = true
-	switch entry := x.snapshot.Tools(x.caller).Lookup(name); {
-	case entry == nil:
-		return nil, call, problem.New(problem.NotFound, "There is no tool named %q; GET /v1/tools lists them.", chat.Excerpt(name))
+	switch entry, err := x.snapshot.Tool(x.caller, name); {
+	case err != nil:
+		return nil, call, err
 	case entry.Policy.NeedsApproval:
 		return nil, call, problem.New(problem.ApprovalRequired, "%s needs approval, so it runs only when a model asks for it in /v1/chat.", name)
 	case body.Name != "" && body.Name != name:

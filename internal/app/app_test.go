@@ -137,4 +137,5 @@ func TestSlowServerDelaysNothingAndIsReported(t *testing.T) {
 	service.Get("/v1/tools").Has("tools.#", "3", "sources.0.status", "starting")
 	service.Chat(apptest.Question("Go", nil)).Want(http.StatusOK).Contains("warnings.0", "still starting")
 	service.Chat(apptest.Question("Go", apptest.Object{"tools": []string{"slow_*"}})).Want(http.StatusBadRequest).Has("retryable", "true")
+	service.Post("/v1/tools/slow_echo/invoke", `{}`).Want(http.StatusNotFound).Has("retryable", "true")
 }

@@ -1,10 +1,6 @@
 package chat
 
-import (
-	"sync"
-
-	"github.com/go-json-experiment/json/jsontext"
-)
+import "github.com/go-json-experiment/json/jsontext"
 
 // Request is what the loop asks of a model in one step.
 type Request struct {
@@ -100,35 +96,4 @@ func (u *Usage) Add(other Usage) {
 	u.CompletionTokens += other.CompletionTokens
 	u.TotalTokens += other.TotalTokens
 	u.CachedTokens += other.CachedTokens
-}
-
-// MaxTools is the most tools that providers accept in one request.
-const MaxTools = 128
-
-// ToolSpec is a tool as a model sees it.
-type ToolSpec struct {
-	Name        string `json:"name"`
-	Description string `json:"description,omitempty"`
-	// Parameters is a JSON Schema for an object.
-	Parameters jsontext.Value `json:"parameters,omitzero"`
-	// Strict is set only by a client that asks for it for a tool of its own.
-	Strict bool `json:"strict,omitzero"`
-}
-
-// ToolList is an immutable list of tools that many runs share.
-type ToolList struct {
-	Specs []ToolSpec
-
-	encodings sync.Map
-}
-
-// Encoded returns encode's result for the list, and calls encode only the first
-// time that it sees dialect, which must be comparable. Do not change the result.
-func (l *ToolList) Encoded(dialect any, encode func([]ToolSpec) []byte) []byte {
-	encoded, found := l.encodings.Load(dialect)
-	if !found {
-		encoded, _ = l.encodings.LoadOrStore(dialect, encode(l.Specs))
-	}
-	bytes, _ := encoded.([]byte)
-	return bytes
 }

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"toolchat/internal/access"
 	"toolchat/internal/chat"
@@ -132,12 +133,20 @@ func (s *Snapshot) Tools(caller *access.Caller) *registry.Binding {
 	return binding
 }
 
+// Tool returns the named one of the caller's tools.
+func (s *Snapshot) Tool(caller *access.Caller, name string) (*registry.Entry, error) {
+	if entry := s.Tools(caller).Lookup(name); entry != nil {
+		return entry, nil
+	}
+	return nil, s.explainMissingTools(problem.New(problem.NotFound, "There is no tool named %q; GET /v1/tools lists them.", chat.Excerpt(name)))
+}
+
 // explainMissingTools tells a client that asked too early that it may ask again.
 func (s *Snapshot) explainMissingTools(err error) error {
 	unknown, ok := errors.AsType[*problem.Error](err)
-	if ok && unknown.Code == problem.UnknownTool && s.sourcesStarting() {
-		unknown.Detail += ". Some sources of tools are still starting"
-		unknown.Retryable = true
+	if ok && (unknown.Code == problem.UnknownTool || unknown.Code == problem.NotFound) && s.sourcesStarting() {
+		unknown.Detail = strings.TrimSuffix(unknown.Detail, ".") + ". Some sources of tools are still starting."
+		unknown.Retryable, unknown.RetryAfter = true, time.Second
 	}
 	return err
 }
