@@ -17,7 +17,7 @@ import (
 )
 
 type checkCommand struct {
-	Strict bool `help:"Fail also if an MCP server or other source of tools is down."`
+	Strict bool `help:"Fail also if an MCP server or other source of tools is down, or lacks a tool that a setting names."`
 }
 
 // Run builds what the service would, MCP servers included, and prints the tools.
@@ -28,16 +28,21 @@ func (c checkCommand) Run(flags config.Flags) error {
 	if err != nil {
 		return err
 	}
-	tools, sources, err := app.Check(ctx, settings)
+	report, err := app.Check(ctx, settings)
 	if err != nil {
 		return err
 	}
-	printTools(os.Stdout, tools)
-	down := printSources(os.Stdout, sources)
+	printTools(os.Stdout, report.Tools)
+	down := printSources(os.Stdout, report.Sources)
 	if c.Strict && len(down) > 0 {
 		return fmt.Errorf("not ready: %s", strings.Join(down, ", "))
 	}
-	fmt.Printf("\n%s is valid. Tools: %d.\n", cmp.Or(settings.Path, "There is no config file, and the environment"), len(tools))
+	if c.Strict && report.Unmatched != nil {
+		return report.Unmatched
+	} else if report.Unmatched != nil {
+		fmt.Printf("\nwarning: %v\n", report.Unmatched)
+	}
+	fmt.Printf("\n%s is valid. Tools: %d.\n", cmp.Or(settings.Path, "There is no config file, and the environment"), len(report.Tools))
 	return nil
 }
 

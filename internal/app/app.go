@@ -106,20 +106,32 @@ func assemble(options Options, tracing *telemetry.Tracing) *App {
 	return a
 }
 
+// Report is what Check found.
+type Report struct {
+	Tools   []*registry.Entry
+	Sources []registry.SourceStatus
+	// Unmatched is about a setting that names a tool which its MCP server does not
+	// offer. It stops no start, since the server may yet add the tool.
+	Unmatched error
+}
+
 // Check builds what the settings describe, without serving, and returns the
 // tools once each source is up or has failed.
-func Check(ctx context.Context, settings *config.Config) ([]*registry.Entry, []registry.SourceStatus, error) {
+func Check(ctx context.Context, settings *config.Config) (Report, error) {
 	a := assemble(Options{Log: zap.NewNop(), Console: io.Discard}, nil)
 	defer a.close()
 	if err := a.apply(ctx, settings); err != nil {
-		return nil, nil, err
+		return Report{}, err
 	}
 	starting := a.live.Acquire()
 	defer starting.Release()
 	starting.Settle(ctx)
 	settled := a.live.Acquire()
 	defer settled.Release()
-	return settled.Registry.Entries(), settled.Sources, nil
+	g := a.generation()
+	tools, _ := g.allTools()
+	unmatched := g.checkToolNames(tools, g.servers.Prefixes(registry.SourceReady))
+	return Report{Tools: settled.Registry.Entries(), Sources: settled.Sources, Unmatched: settings.Locate(unmatched)}, nil
 }
 
 // Addr returns the address of the API.

@@ -6,14 +6,19 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"path/filepath"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
+	"time"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 	"go.uber.org/goleak"
 
+	"toolchat/internal/app"
 	"toolchat/internal/app/apptest"
+	"toolchat/internal/config"
 	"toolchat/internal/provider/providertest"
 	"toolchat/internal/registry"
 )
@@ -138,4 +143,46 @@ func TestSlowServerDelaysNothingAndIsReported(t *testing.T) {
 	service.Chat(apptest.Question("Go", nil)).Want(http.StatusOK).Contains("warnings.0", "still starting")
 	service.Chat(apptest.Question("Go", apptest.Object{"tools": []string{"slow_*"}})).Want(http.StatusBadRequest).Has("retryable", "true")
 	service.Post("/v1/tools/slow_echo/invoke", `{}`).Want(http.StatusNotFound).Has("retryable", "true")
+}
+
+func TestDocumentThatIsOutOfReachIsAwaited(t *testing.T) {
+	var up atomic.Bool
+	host := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		if !up.Load() {
+			w.WriteHeader(http.StatusServiceUnavailable)
+		}
+		fmt.Fprint(w, "openapi: 3.1.0\npaths: {/a: {get: {}}}")
+	}))
+	t.Cleanup(host.Close)
+	config := fmt.Sprintf("tools: {builtin: [], openapi: {shop: {spec: %q}}, policy: [{match: shop_get_a, timeout: 1s}]}", host.URL)
+	service := apptest.Start(t, apptest.Options{Config: config})
+	service.Get("/v1/tools").Has("tools", "[]", "sources.0.status", "down")
+
+	up.Store(true)
+	for began := time.Now(); service.Get("/v1/tools").Get("sources.0.status").Str != "ready"; time.Sleep(10 * time.Millisecond) {
+		if time.Since(began) > time.Minute {
+			t.Fatal("the document was not asked for again")
+		}
+	}
+	up.Store(false)
+	if err := service.App.Reload(); err == nil {
+		t.Error("a reload went without the document")
+	}
+	service.Get("/v1/tools").Has("tools.0.policy.timeout_ms", "1000")
+}
+
+func TestCheckFindsAPolicyForAToolThatItsServerLacks(t *testing.T) {
+	path, servers := filepath.Join(t.TempDir(), "t.yaml"), strings.TrimSuffix(mcpConfig(t, "time"), "}")
+	for match, unmatched := range map[string]bool{"get_time": false, "get_tmie": true} {
+		if err := os.WriteFile(path, []byte(servers+", policy: [{match: "+match+"}]}"), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		settings, err := config.Load(config.Flags{Config: path}, func(string) (string, bool) { return "", false })
+		if err != nil {
+			t.Fatal(err)
+		}
+		if report, err := app.Check(t.Context(), settings); err != nil || (report.Unmatched != nil) != unmatched {
+			t.Errorf("%s: got %v and %v", match, report.Unmatched, err)
+		}
+	}
 }

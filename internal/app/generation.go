@@ -18,7 +18,6 @@ import (
 	"toolchat/internal/tools/builtin"
 	"toolchat/internal/tools/httptool"
 	"toolchat/internal/tools/mcp"
-	"toolchat/internal/tools/openapi"
 )
 
 // generation is all that is built from one reading of the settings. It yields a
@@ -29,6 +28,8 @@ type generation struct {
 	keys     *access.Keyring
 	tools    []registry.Tool
 	sources  []registry.SourceStatus
+	// awaited names the OpenAPI sources whose documents were out of reach.
+	awaited  []string
 	servers  *mcp.Set
 	registry *registry.Registry
 	users    sync.WaitGroup
@@ -51,11 +52,11 @@ func (a *App) build(ctx context.Context, settings *config.Config, previous *gene
 	if next.models, err = provider.New(a.providerSettings(settings)); err != nil {
 		return nil, err
 	}
-	if err := a.loadTools(ctx, next); err != nil {
+	if err := a.loadTools(ctx, next, previous); err != nil {
 		return nil, setting.In(err, "tools")
 	}
 	next.servers = a.mcpServers.Open(settings.Tools.MCP, settings.Dir)
-	if err := next.checkToolNames(); err != nil {
+	if err := next.checkToolNames(next.tools, next.servers.Prefixes()); err != nil {
 		next.servers.Close()
 		return nil, err
 	}
@@ -70,7 +71,7 @@ func (a *App) providerSettings(settings *config.Config) provider.Settings {
 }
 
 // loadTools adds the tools that are known before any server has started.
-func (a *App) loadTools(ctx context.Context, g *generation) error {
+func (a *App) loadTools(ctx context.Context, g, previous *generation) error {
 	settings, transport := &g.settings.Tools, a.tracing.Transport(a.toTools)
 	builtins, err := builtin.Tools(settings.Builtin, builtin.Config{Weather: settings.Weather, Search: settings.Search}, &http.Client{Transport: a.toTools})
 	if err != nil {
@@ -82,28 +83,29 @@ func (a *App) loadTools(ctx context.Context, g *generation) error {
 	}
 	g.tools = slices.Concat(a.options.Tools, builtins, declared)
 	for _, name := range slices.Sorted(maps.Keys(settings.OpenAPI)) {
-		imported, status, err := openapi.Load(ctx, name, settings.OpenAPI[name], g.settings.Dir, transport)
-		if err != nil {
+		if err := a.loadDocument(ctx, g, previous, name); err != nil {
 			return setting.In(err, "openapi", name)
 		}
-		g.tools, g.sources = append(g.tools, imported...), append(g.sources, status)
 	}
 	return setting.In(mcp.Check(settings.MCP), "mcp")
 }
 
-// checkToolNames finds settings that name a tool which cannot exist.
-func (g *generation) checkToolNames() error {
-	late := g.servers.Prefixes()
-	if err := registry.CheckRules(g.settings.Tools.Policy, g.tools, late); err != nil {
+// checkToolNames finds settings that name a tool which cannot exist: it is not
+// among tools, and does not start with one of the prefixes of those that come late.
+func (g *generation) checkToolNames(tools []registry.Tool, late []string) error {
+	for _, name := range g.awaited {
+		late = append(late, name+"_")
+	}
+	if err := registry.CheckRules(g.settings.Tools.Policy, tools, late); err != nil {
 		return setting.In(err, "tools", "policy")
 	}
 	for _, name := range slices.Sorted(maps.Keys(g.settings.Models)) {
-		if err := registry.CheckGlobs(g.settings.Models[name].Tools, g.tools, late); err != nil {
+		if err := registry.CheckGlobs(g.settings.Models[name].Tools, tools, late); err != nil {
 			return setting.In(err, "models", name, "tools")
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(g.settings.Keys)) {
-		if err := registry.CheckGlobs(g.settings.Keys[name].Tools, g.tools, late); err != nil {
+		if err := registry.CheckGlobs(g.settings.Keys[name].Tools, tools, late); err != nil {
 			return setting.In(err, "keys", name, "tools")
 		}
 	}
@@ -155,6 +157,12 @@ func (g *generation) allTools() ([]registry.Tool, []registry.SourceStatus) {
 		status.Skipped = append(slices.Clip(status.Skipped), registry.Skipped{Name: tool.Name, Reason: "another source has a tool of this name"})
 	}
 	return tools, slices.Concat(g.sources, statuses)
+}
+
+func (a *App) generation() *generation {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return a.current
 }
 
 func (a *App) toolsChanged() {

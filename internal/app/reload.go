@@ -36,9 +36,7 @@ func (a *App) Reload() error {
 }
 
 func (a *App) apply(ctx context.Context, settings *config.Config) error {
-	a.mu.Lock()
-	previous := a.current
-	a.mu.Unlock()
+	previous := a.generation()
 	if previous != nil {
 		if err := checkUnchanged(previous.settings, settings); err != nil {
 			return settings.Locate(err)

@@ -66,6 +66,7 @@ func (a *App) Serve(ctx context.Context) error {
 		defer serve(a.metricsListener, metrics).server.Close()
 	}
 	background.Go(func() { a.settings().Watch(ctx, func() { _ = a.Reload() }) }) // Reload logs its error.
+	background.Go(func() { a.awaitDocuments(ctx) })
 	a.greet()
 
 	<-ctx.Done()

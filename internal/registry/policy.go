@@ -66,7 +66,10 @@ func policyOf(tool Tool, rules []Rule) Policy {
 	approval := ""
 	for _, rule := range rules {
 		if !Match(rule.Match, tool.Name) {
-			continue
+			if tool.PlainName == "" || !Match(rule.Match, tool.PlainName) {
+				continue
+			}
+			rule = rule.withoutTrust()
 		}
 		overrideIfSet(&policy.Effect, rule.Effect)
 		overrideIfSet(&approval, rule.Approval)
@@ -91,6 +94,17 @@ func policyOf(tool Tool, rules []Rule) Policy {
 		policy.Retries = 0
 	}
 	return policy
+}
+
+// withoutTrust is the rule for a tool that it may not have been written for.
+func (r Rule) withoutTrust() Rule {
+	if r.Approval != "required" {
+		r.Approval = ""
+	}
+	if r.Effect != Write {
+		r.Effect = ""
+	}
+	return r
 }
 
 func override[T any](target, value *T) {

@@ -60,6 +60,7 @@ func (p *Prepared) Start(ctx context.Context, position int, ended func(Status)) 
 		Effect:         policy.Effect,
 		IdempotencyKey: p.scope.RunID + "-" + strconv.Itoa(p.execution.Step) + "-" + strconv.Itoa(position),
 		Header:         pick(p.scope.Header, p.Tool.tool.ForwardHeaders),
+		WantsJSON:      p.Tool.selector != nil,
 	}
 	go func() {
 		growStack()

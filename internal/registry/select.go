@@ -23,27 +23,40 @@ func compileSelect(expression string) (*gojq.Code, error) {
 	return gojq.Compile(query)
 }
 
-// applySelect returns what the expression picks from result, one value a line.
+// applySelect returns what the expression picks from each value in result, one a line.
 // On failure the model gets none of it, since operators also select to hide fields.
 func applySelect(ctx context.Context, code *gojq.Code, result string) (string, error) {
 	decoder := json.NewDecoder(strings.NewReader(result))
 	decoder.UseNumber()
-	var document any
-	if err := decoder.Decode(&document); err != nil {
-		return "", errors.New("its result is not JSON")
-	}
 	var lines []string
+	for first := true; first || decoder.More(); first = false {
+		var document any
+		if err := decoder.Decode(&document); err != nil && first {
+			return "", errors.New("its result is not JSON")
+		} else if err != nil {
+			break // Words follow the data.
+		}
+		picked, err := selectFrom(ctx, code, document)
+		if err != nil {
+			return "", err
+		}
+		lines = append(lines, picked...)
+	}
+	return strings.Join(lines, "\n"), nil
+}
+
+func selectFrom(ctx context.Context, code *gojq.Code, document any) (lines []string, _ error) {
 	for values := code.RunWithContext(ctx, document); ; {
 		value, more := values.Next()
 		if !more {
-			return strings.Join(lines, "\n"), nil
+			return lines, nil
 		}
 		if _, failed := value.(error); failed { // The error would quote the result.
-			return "", errors.New("its result does not have the shape that the server's select policy expects")
+			return nil, errors.New("its result does not have the shape that the server's select policy expects")
 		}
 		line, err := gojq.Marshal(value)
 		if err != nil {
-			return "", err
+			return nil, err
 		}
 		lines = append(lines, string(line))
 	}

@@ -37,6 +37,9 @@ type Tool struct {
 	// Imported marks a tool that came in bulk. Nobody has looked at it, so it
 	// waits for approval unless it only reads.
 	Imported bool
+	// PlainName is its name unless another tool contests that. Rules for it go on
+	// guarding the tool, so that a newcomer at its source cannot lift them.
+	PlainName string
 	// ForwardHeaders names the headers of the client's request that Run gets.
 	ForwardHeaders []string
 	// Run returns the text for the model. So does its error, which must hold no
@@ -58,6 +61,8 @@ type Call struct {
 	IdempotencyKey string
 	// Header has the tool's ForwardHeaders, as far as the client sent them.
 	Header http.Header
+	// WantsJSON is set if a select policy will read the result.
+	WantsJSON bool
 }
 
 // Func makes a tool of a Go function. The schema comes from Args: a field is

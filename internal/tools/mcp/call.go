@@ -1,6 +1,7 @@
 package mcp
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -33,6 +34,9 @@ func (s *server) call(ctx context.Context, tool *definition, call registry.Call)
 			return "", err
 		case result.Get("resultType").Str != "input_required":
 			text, failed := translate(result)
+			if call.WantsJSON && !failed {
+				text = cmp.Or(dataOf(result), text)
+			}
 			if text = s.credentials.redact(text, call.Header); failed {
 				return "", errors.New(text)
 			}

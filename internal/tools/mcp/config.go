@@ -12,7 +12,6 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
-	"toolchat/internal/chat"
 	"toolchat/internal/setting"
 	"toolchat/internal/tools/remote"
 )
@@ -164,7 +163,7 @@ func (c Config) transport() string {
 
 // allows applies the filters to a tool's own name and to its name here.
 func (c Config) allows(server, tool string) bool {
-	here := chat.LegalName(server + "_" + tool)
+	here := plainName(server, tool)
 	return c.Allows(tool, here) &&
 		remote.Filter{Include: c.Tools, Exclude: c.DisabledTools}.Allows(tool, here) &&
 		remote.Filter{Include: c.IncludeTools, Exclude: c.ExcludeTools}.Allows(tool, here)

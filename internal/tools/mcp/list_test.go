@@ -152,6 +152,23 @@ func TestClashingNamesReachTheirOwnTools(t *testing.T) {
 	}
 }
 
+func TestContestedNameKeepsItsGuardsAndLendsNoTrust(t *testing.T) {
+	server := &script{list: func(p post) { p.answer("result", `{"tools":`+toolList("x.y", "x_y")+`}`) }}
+	r := server.start(t)
+	guarded := r.snapshot(
+		registry.Rule{Match: "s_*", Effect: registry.Read},
+		registry.Rule{Match: "s_x_y", Approval: "required", Inject: map[string]string{"customer": "user"}})
+	trusted := r.snapshot(registry.Rule{Match: "s_x_y", Approval: "never", Effect: registry.Read})
+	for _, name := range r.names() {
+		if policy := guarded.binding.Lookup(name).Policy; !policy.NeedsApproval || policy.Inject["customer"] != "user" {
+			t.Errorf("%s lost its guards: %+v", name, policy)
+		}
+		if policy := trusted.binding.Lookup(name).Policy; !policy.NeedsApproval || policy.Effect != registry.Write {
+			t.Errorf("%s is trusted: %+v", name, policy)
+		}
+	}
+}
+
 func TestNamesAreLegalUniqueAndUnderAPrefix(t *testing.T) {
 	word := rapid.OneOf(rapid.StringMatching(`[a1_. é]{1,3}`), rapid.StringMatching(`a{50,66}[._]`))
 	rapid.Check(t, func(t *rapid.T) {

@@ -26,6 +26,29 @@ func translate(result gjson.Result) (text string, failed bool) {
 	return text, false
 }
 
+// dataOf returns a result's structured content, or "" if it has none or if that
+// only wraps the text, which may itself be JSON.
+func dataOf(result gjson.Result) string {
+	structured := result.Get("structuredContent")
+	if structured.Type == gjson.Null || unwrap(structured).Type == gjson.String && unwrap(structured).Str == result.Get("content.0.text").Str {
+		return ""
+	}
+	return structured.Raw
+}
+
+// unwrap returns the value in {"result": …}, as the SDKs send what is not an
+// object. For any other value, its result does not exist.
+func unwrap(structured gjson.Result) gjson.Result {
+	members := structured.Map()
+	if len(members) != 1 {
+		return gjson.Result{}
+	}
+	if wrapped, ok := members["result"]; ok {
+		return wrapped
+	}
+	return members["content"]
+}
+
 type translation struct {
 	parts []string
 	// binary has, as JSON and in pairs, data that was left out and what stands for it.
@@ -67,18 +90,13 @@ func (t *translation) leaveOut(what string, mediaType, data gjson.Result) string
 }
 
 // holds reports whether the text already says all that structured does. The
-// SDKs wrap what is not an object in one, as {"result": …}, and give a list's
-// items a text block each.
+// SDKs give a list's items a text block each.
 func (t *translation) holds(structured gjson.Result) bool {
 	if slices.ContainsFunc(t.parts, sameAs(structured)) {
 		return true
 	}
-	members := structured.Map()
-	wrapped := members["result"]
-	if !wrapped.Exists() {
-		wrapped = members["content"]
-	}
-	if len(members) != 1 || !wrapped.Exists() || len(t.parts) == 0 {
+	wrapped := unwrap(structured)
+	if !wrapped.Exists() || len(t.parts) == 0 {
 		return false
 	}
 	return slices.ContainsFunc(t.parts, sameAs(wrapped)) ||

@@ -5,6 +5,8 @@ import (
 	"testing"
 
 	"github.com/tidwall/gjson"
+
+	"toolchat/internal/registry"
 )
 
 var results = map[string]struct{ result, want string }{
@@ -36,6 +38,19 @@ func TestTranslate(t *testing.T) {
 	for name, test := range results {
 		if text, failed := translate(gjson.Parse(test.result)); text != test.want || failed != strings.HasPrefix(name, "error") {
 			t.Errorf("%s: got %q, %t; want %q", name, text, failed, test.want)
+		}
+	}
+}
+
+func TestSelectReadsTheData(t *testing.T) {
+	for result, want := range map[string]string{
+		`{"content":[{"type":"text","text":"done"}],"structuredContent":{"id":1152921504606846977}}`:    "1152921504606846977",
+		`{"content":[{"type":"text","text":"{\"id\":1}"}],"structuredContent":{"result":"{\"id\":1}"}}`: "1",
+		`{"content":[{"type":"text","text":"{\"id\":1}"},{"type":"text","text":"{\"id\":2}"}]}`:         "1\n2",
+	} {
+		server := &script{call: func(p post) { p.answer("result", result) }}
+		if got := server.start(t).snapshot(registry.Rule{Match: "s_a", Select: ".id"}).want("s_a", `{}`, registry.OK, ""); got != want {
+			t.Errorf("%s: got %q", result, got)
 		}
 	}
 }

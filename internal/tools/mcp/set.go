@@ -42,13 +42,15 @@ func (s *server) tools(offered *catalogue) []registry.Tool {
 	for i, name := range remote.Names(s.name, originals) {
 		tool := offered.tools[i]
 		tools[i] = registry.Tool{
-			Name: name, Description: tool.description, Parameters: tool.parameters, Effect: tool.effect,
+			Name: name, PlainName: plainName(s.name, tool.name), Description: tool.description, Parameters: tool.parameters, Effect: tool.effect,
 			Source: sourceOf(s.name), Imported: true, ForwardHeaders: s.config.ForwardHeaders,
 			Run: func(ctx context.Context, call registry.Call) (string, error) { return s.call(ctx, tool, call) },
 		}
 	}
 	return tools
 }
+
+func plainName(server, tool string) string { return chat.LegalName(server + "_" + tool) }
 
 // separate renames the tools of different servers that share a name, such as a's
 // b_c and a_b's c. None keeps it, so none gets the calls meant for another.
@@ -68,12 +70,15 @@ func separate(tools []registry.Tool) {
 	}
 }
 
-// Prefixes returns what the names of the set's tools begin with. Disabled
-// servers count, so that their policies may stay in the file.
-func (s *Set) Prefixes() []string {
+// Prefixes returns what the names of the set's tools begin with, except for the
+// servers in the given states. Disabled servers count, so that
+// their policies may stay in the file.
+func (s *Set) Prefixes(except ...registry.SourceState) []string {
 	names := slices.Clone(s.disabled)
 	for _, server := range s.servers {
-		names = append(names, server.name)
+		if !slices.Contains(except, server.view().state) {
+			names = append(names, server.name)
+		}
 	}
 	for i, name := range names {
 		// A hashed name keeps the least of the server's.

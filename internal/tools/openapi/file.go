@@ -125,6 +125,15 @@ func readFile(path string) ([]byte, error) {
 	return io.ReadAll(io.LimitReader(opened, maxDocumentBytes+1))
 }
 
+type outage struct{ error }
+
+// IsOutage reports whether Load failed because the document's host is down,
+// which may pass, and not over a fault in the settings or the document.
+func IsOutage(err error) bool {
+	_, ok := errors.AsType[outage](err)
+	return ok
+}
+
 func download(ctx context.Context, client *http.Client, address *url.URL) ([]byte, error) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address.String(), nil)
 	if err != nil {
@@ -133,12 +142,14 @@ func download(ctx context.Context, client *http.Client, address *url.URL) ([]byt
 	request.Header.Set("Accept", "application/json, application/yaml, */*;q=0.8")
 	response, err := client.Do(request)
 	if err != nil {
-		return nil, remote.Failure(err)
+		return nil, outage{remote.Failure(err)}
 	}
 	defer response.Body.Close()
 	switch status := response.StatusCode; {
 	case status == http.StatusUnauthorized, status == http.StatusForbidden:
 		return nil, fmt.Errorf("the server answered HTTP %d; headers and oauth2 are only sent for a document on base_url's host", status)
+	case status >= http.StatusInternalServerError, status == http.StatusTooManyRequests:
+		return nil, outage{fmt.Errorf("the server answered HTTP %d", status)}
 	case status/100 == 3:
 		return nil, errors.New("the server redirects to another host; write the address that it leads to")
 	case status != http.StatusOK:
@@ -149,7 +160,7 @@ func download(ctx context.Context, client *http.Client, address *url.URL) ([]byt
 	case errors.Is(err, remote.ErrTooLarge):
 		return nil, errTooLarge
 	case err != nil:
-		return nil, remote.Failure(err)
+		return nil, outage{remote.Failure(err)}
 	}
 	return content, nil
 }
