@@ -21,7 +21,7 @@ func (s *Server) DecideApprovals(w http.ResponseWriter, r *http.Request, id RunI
 	ref, err := x.runRef(id, params.User)
 	var owner string
 	if err == nil {
-		owner, err = s.Runs.Decider(r.Context(), ref)
+		owner, err = s.Runs.CheckDecider(r.Context(), ref)
 	}
 	if err == nil {
 		// The run is its owner's, so that is whose limit counts it.

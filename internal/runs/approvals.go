@@ -11,8 +11,8 @@ import (
 	"toolchat/internal/toolcall"
 )
 
-// Decider returns the name of the key that owns the run, if ref's caller may decide its approvals.
-func (s *Service) Decider(ctx context.Context, ref Ref) (owner string, _ error) {
+// CheckDecider returns the name of the key that owns the run, if ref's caller may decide its approvals.
+func (s *Service) CheckDecider(ctx context.Context, ref Ref) (owner string, _ error) {
 	_, row, err := s.findToDecide(ctx, ref)
 	if err != nil {
 		return "", explain(err, "run")

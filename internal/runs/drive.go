@@ -36,7 +36,7 @@ func (db *database) attend(ctx context.Context, lease store.Lease, run *Run, cli
 	h := db.newHold(ctx, lease, ctx.Done())
 	func() {
 		defer h.end()
-		h.run, h.patience, h.stream = run, attendedPatience, newStream(client, run.ID, seen)
+		h.run, h.attended, h.stream = run, true, newStream(client, run.ID, seen)
 		h.stream.sendEntries(1, run.Entries, false)
 		work(h)
 	}()

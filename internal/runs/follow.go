@@ -32,6 +32,9 @@ func (db *database) await(ctx context.Context, run *Run, events *stream) (*Run, 
 	if err == nil {
 		return ended, nil
 	}
+	if ctx.Err() != nil {
+		err = context.Cause(ctx) // Whatever the query made of it.
+	}
 	failure := problem.From(explain(err, "run"))
 	if !failure.Retryable {
 		return nil, failure
@@ -76,16 +79,4 @@ func (db *database) follow(ctx context.Context, id string, events *stream) (*Run
 			return nil, context.Cause(ctx)
 		}
 	}
-}
-
-// signals returns what tells of the run's next entry and of the end of this
-// process's hold on it. Both are nil if there is no such hold.
-func (hs *holds) signals(runID string) (changed, released <-chan struct{}) {
-	h := hs.get(runID)
-	if h == nil {
-		return nil, nil
-	}
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	return h.changed, h.done
 }

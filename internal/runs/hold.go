@@ -3,7 +3,6 @@ package runs
 import (
 	"context"
 	"errors"
-	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -13,12 +12,6 @@ import (
 
 	"toolchat/internal/runs/store"
 	"toolchat/internal/toolcall"
-)
-
-// How long an entry is offered to a database that does not take it.
-const (
-	attendedPatience   = 5 * time.Second
-	backgroundPatience = time.Minute
 )
 
 // hold is this process's lease on a run. It is the run's journal.
@@ -31,9 +24,10 @@ type hold struct {
 	done chan struct{}
 
 	// These belong to the goroutine that drives the run.
-	run      *Run
-	stream   *stream
-	patience time.Duration
+	run    *Run
+	stream *stream
+	// attended says that a client waits for the run.
+	attended bool
 	// ended says that the run's End is stored.
 	ended bool
 	// err is why the journal has stopped taking entries.
@@ -58,15 +52,7 @@ func (h *hold) Append(_ context.Context, entries ...toolcall.Entry) error {
 	if !h.beginWrites(entries) {
 		return toolcall.ErrSuspended
 	}
-	pauses := backoff.NewExponentialBackOff()
-	pauses.InitialInterval, pauses.MaxInterval = 20*time.Millisecond, time.Second
-	_, err := backoff.Retry(h.db.service.halted, func() (struct{}, error) {
-		err := h.db.Append(context.Background(), lease, ending, entries...)
-		if errors.Is(err, store.ErrConflict) || err != nil && h.db.service.draining.Err() != nil {
-			err = backoff.Permanent(err)
-		}
-		return struct{}{}, err
-	}, backoff.WithBackOff(pauses), backoff.WithMaxElapsedTime(h.patience))
+	err := h.persist(func() error { return h.db.Append(context.Background(), lease, ending, entries...) })
 	if h.err = err; errors.Is(err, store.ErrConflict) {
 		h.cancel(toolcall.ErrSuspended)
 		return toolcall.ErrSuspended
@@ -77,6 +63,23 @@ func (h *hold) Append(_ context.Context, entries ...toolcall.Entry) error {
 	h.appended(entries)
 	h.stream.sendEntries(lease.Entries+1, entries, true)
 	return nil
+}
+
+// persist offers an entry to the database again and again, so that a short outage
+// costs no result. It gives up sooner if a client, or the process's end, waits.
+func (h *hold) persist(write func() error) error {
+	const hurriedPatience, patience = 5 * time.Second, time.Minute
+	s, started := h.db.service, time.Now()
+	pauses := &backoff.ExponentialBackOff{InitialInterval: 20 * time.Millisecond, MaxInterval: time.Second, Multiplier: 2, RandomizationFactor: 0.5}
+	_, err := backoff.Retry(s.halted, func() (struct{}, error) {
+		err := write()
+		hurried := h.attended || s.draining.Err() != nil
+		if errors.Is(err, store.ErrConflict) || hurried && time.Since(started) > min(hurriedPatience, s.term) {
+			err = backoff.Permanent(err)
+		}
+		return struct{}{}, err
+	}, backoff.WithBackOff(pauses), backoff.WithMaxElapsedTime(patience))
+	return err
 }
 
 func (h *hold) currentLease() store.Lease {
@@ -133,7 +136,7 @@ func (h *hold) suspendIfSafe() {
 // for the run. end must follow.
 func (db *database) newHold(ctx context.Context, lease store.Lease, unattended <-chan struct{}) *hold {
 	s := db.service
-	h := &hold{db: db, lease: lease, patience: backgroundPatience, done: make(chan struct{}), changed: make(chan struct{})}
+	h := &hold{db: db, lease: lease, done: make(chan struct{}), changed: make(chan struct{})}
 	h.ctx, h.cancel = context.WithCancelCause(context.WithoutCancel(ctx))
 	stop := context.AfterFunc(s.draining, func() { h.leave(unattended) })
 	context.AfterFunc(h.ctx, func() { stop() })
@@ -169,56 +172,4 @@ func (h *hold) end() {
 	h.cancel(nil)
 	s.holds.remove(h)
 	close(h.done)
-}
-
-// holds are the runs that this process drives.
-type holds struct {
-	mu    sync.Mutex
-	byRun map[string]*hold
-}
-
-// add stops an earlier hold on the same run, whose lease has passed to h.
-func (hs *holds) add(h *hold) {
-	hs.mu.Lock()
-	defer hs.mu.Unlock()
-	if hs.byRun == nil {
-		hs.byRun = map[string]*hold{}
-	}
-	if other := hs.byRun[h.lease.RunID]; other != nil {
-		if other.currentLease().Epoch > h.lease.Epoch {
-			h.cancel(toolcall.ErrSuspended)
-			return
-		}
-		other.cancel(toolcall.ErrSuspended)
-	}
-	hs.byRun[h.lease.RunID] = h
-}
-
-func (hs *holds) remove(h *hold) {
-	id := h.currentLease().RunID
-	hs.mu.Lock()
-	defer hs.mu.Unlock()
-	if hs.byRun[id] == h {
-		delete(hs.byRun, id)
-	}
-}
-
-func (hs *holds) get(runID string) *hold {
-	hs.mu.Lock()
-	defer hs.mu.Unlock()
-	return hs.byRun[runID]
-}
-
-func (hs *holds) all() []*hold {
-	hs.mu.Lock()
-	defer hs.mu.Unlock()
-	return slices.Collect(maps.Values(hs.byRun))
-}
-
-func (hs *holds) wait() {
-	for left := hs.all(); len(left) > 0; left = hs.all() {
-		for _, h := range left {
-			<-h.done
-		}
-	}
 }

@@ -114,7 +114,11 @@ func (w *world) answer(request providertest.Request) providertest.Reply {
 		results = append([]string{request.Messages[last].Content}, results...)
 	}
 	text := request.Last().Content
-	if wanted, isOrder := strings.CutPrefix(text, "call "); isOrder && results == nil {
+	if results != nil {
+		text = strings.Join(results, " and ")
+	}
+	_ = w.pass(request.Context(), "model:"+text) // A caller that has left reads no reply.
+	if wanted, isOrder := strings.CutPrefix(text, "call "); isOrder {
 		var calls []providertest.Call
 		for _, word := range strings.Fields(wanted) {
 			name, text, _ := strings.Cut(word, ":")
@@ -122,10 +126,6 @@ func (w *world) answer(request providertest.Request) providertest.Reply {
 		}
 		return providertest.Reply{Reasoning: "Tools will help.", Text: "Let me see about that.", Calls: calls}
 	}
-	if results != nil {
-		text = strings.Join(results, " and ")
-	}
-	_ = w.pass(request.Context(), "model:"+text) // A caller that has left reads no reply.
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.failures > 0 {

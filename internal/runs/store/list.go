@@ -39,7 +39,7 @@ type conditions struct {
 	args    []any
 }
 
-// add appends clause, in which ? stands for value, unless value is the zero value.
+// add appends clause, in which ? stands for value, unless value is "".
 func (c *conditions) add(clause string, value any) {
 	if value == "" {
 		return

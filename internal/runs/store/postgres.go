@@ -19,14 +19,14 @@ const (
 	postgresNow         = `CAST(EXTRACT(EPOCH FROM statement_timestamp()) * 1000 AS BIGINT)`
 	postgresConnections = 16
 	connectTimeout      = 3 * time.Second
-	// writeTimeout ends the wait for a server that has stopped answering.
-	writeTimeout = 15 * time.Second
+	// answerTimeout ends the wait for a server that has stopped answering.
+	answerTimeout = 10 * time.Second
 )
 
 // ErrBadURL stands in for pgx's own error, which may quote the password.
 var ErrBadURL = errors.New("must be a PostgreSQL URL, such as postgres://user:password@host:5432/toolchat")
 
-type postgres struct{ db *sql.DB }
+type postgresBackend struct{ db *sql.DB }
 
 // OpenPostgres connects to the database at url and migrates it.
 func OpenPostgres(ctx context.Context, url string) (*Store, error) {
@@ -35,7 +35,7 @@ func OpenPostgres(ctx context.Context, url string) (*Store, error) {
 		return nil, ErrBadURL
 	}
 	config.ConnectTimeout = cmp.Or(config.ConnectTimeout, connectTimeout)
-	p := &postgres{stdlib.OpenDB(*config, stdlib.OptionAfterConnect(func(ctx context.Context, connection *pgx.Conn) error {
+	p := &postgresBackend{stdlib.OpenDB(*config, stdlib.OptionAfterConnect(func(ctx context.Context, connection *pgx.Conn) error {
 		// The server takes back the locks of a replica that froze in a transaction.
 		_, err := connection.Exec(ctx, `SET idle_in_transaction_session_timeout = '5s'`)
 		return err
@@ -46,10 +46,10 @@ func OpenPostgres(ctx context.Context, url string) (*Store, error) {
 		p.close()
 		return nil, err
 	}
-	return &Store{reader: session{db: p.db, now: postgresNow}, backend: p}, nil
+	return &Store{reader: session{db: p.db, now: postgresNow, timeout: answerTimeout}, backend: p}, nil
 }
 
-func (p *postgres) migrate(ctx context.Context) error {
+func (p *postgresBackend) migrate(ctx context.Context) error {
 	lock, err := p.db.BeginTx(ctx, nil)
 	if err != nil {
 		return err
@@ -66,9 +66,9 @@ func (p *postgres) migrate(ctx context.Context) error {
 	return migrate(ctx, goose.DialectPostgres, p.db, p.queue())
 }
 
-func (p *postgres) write(ctx context.Context, change func(session) error) error {
+func (p *postgresBackend) write(ctx context.Context, change func(session) error) error {
 	// A client that hangs up must not leave the commit in doubt.
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), writeTimeout)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), answerTimeout)
 	defer cancel()
 	tx, err := p.db.BeginTx(ctx, nil)
 	if err != nil {
@@ -84,6 +84,6 @@ func (p *postgres) write(ctx context.Context, change func(session) error) error 
 	return nil
 }
 
-func (p *postgres) queue() riverdriver.Driver[*sql.Tx] { return riverdatabasesql.New(p.db) }
+func (p *postgresBackend) queue() riverdriver.Driver[*sql.Tx] { return riverdatabasesql.New(p.db) }
 
-func (p *postgres) close() { p.db.Close() }
+func (p *postgresBackend) close() { p.db.Close() }

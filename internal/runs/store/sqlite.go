@@ -26,9 +26,9 @@ const (
 	largestGroup  = 256
 )
 
-// sqlite has one connection that writes. Changes that arrive while it commits
+// sqliteBackend has one connection that writes. Changes that arrive while it commits
 // share the next commit, and so the wait for the disk.
-type sqlite struct {
+type sqliteBackend struct {
 	writer, readers *sql.DB
 	changes         chan *queuedChange
 	closing, closed chan struct{}
@@ -56,7 +56,7 @@ func OpenSQLite(ctx context.Context, path string) (*Store, error) {
 	} else if !errors.Is(err, os.ErrExist) {
 		return nil, err
 	}
-	s := &sqlite{changes: make(chan *queuedChange), closing: make(chan struct{}), closed: make(chan struct{})}
+	s := &sqliteBackend{changes: make(chan *queuedChange), closing: make(chan struct{}), closed: make(chan struct{})}
 	if s.writer, err = openPool(path, 1, "synchronous(FULL)", "foreign_keys(ON)", "secure_delete(ON)"); err != nil {
 		return nil, err
 	}
@@ -83,7 +83,7 @@ func openPool(path string, connections int, pragmas ...string) (*sql.DB, error) 
 	return pool, nil
 }
 
-func (s *sqlite) migrate(ctx context.Context, path string) error {
+func (s *sqliteBackend) migrate(ctx context.Context, path string) error {
 	lock := flock.New(path + "-lock")
 	if _, err := lock.TryLockContext(ctx, 10*time.Millisecond); err != nil {
 		return err
@@ -99,7 +99,7 @@ func (s *sqlite) migrate(ctx context.Context, path string) error {
 	return migrate(ctx, goose.DialectSQLite3, s.writer, s.queue())
 }
 
-func (s *sqlite) write(_ context.Context, change func(session) error) error {
+func (s *sqliteBackend) write(_ context.Context, change func(session) error) error {
 	queued := &queuedChange{apply: change, done: make(chan struct{})}
 	select {
 	case s.changes <- queued:
@@ -110,7 +110,7 @@ func (s *sqlite) write(_ context.Context, change func(session) error) error {
 	}
 }
 
-func (s *sqlite) commitGroups() {
+func (s *sqliteBackend) commitGroups() {
 	defer close(s.closed)
 	for {
 		select {
@@ -127,7 +127,7 @@ func (s *sqlite) commitGroups() {
 }
 
 // commit applies first and the changes that wait behind it in one transaction.
-func (s *sqlite) commit(first *queuedChange) ([]*queuedChange, error) {
+func (s *sqliteBackend) commit(first *queuedChange) ([]*queuedChange, error) {
 	tx, err := s.writer.Begin()
 	group := s.gather(first)
 	if err != nil {
@@ -147,7 +147,7 @@ func (s *sqlite) commit(first *queuedChange) ([]*queuedChange, error) {
 	return group, err
 }
 
-func (s *sqlite) gather(first *queuedChange) []*queuedChange {
+func (s *sqliteBackend) gather(first *queuedChange) []*queuedChange {
 	group := []*queuedChange{first}
 	for len(group) < largestGroup {
 		select {
@@ -173,9 +173,9 @@ func (c *queuedChange) applyAlone(db session) error {
 	return db.exec(`RELEASE change`)
 }
 
-func (s *sqlite) queue() riverdriver.Driver[*sql.Tx] { return riversqlite.New(s.writer) }
+func (s *sqliteBackend) queue() riverdriver.Driver[*sql.Tx] { return riversqlite.New(s.writer) }
 
-func (s *sqlite) close() {
+func (s *sqliteBackend) close() {
 	close(s.closing)
 	<-s.closed
 	s.readers.Close()

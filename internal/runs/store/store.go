@@ -8,6 +8,7 @@ import (
 	"database/sql"
 	"errors"
 	"strings"
+	"time"
 
 	"github.com/riverqueue/river/riverdriver"
 )
@@ -51,6 +52,8 @@ type session struct {
 	}
 	now string
 	ctx context.Context
+	// timeout, if set, bounds each query.
+	timeout time.Duration
 }
 
 func (s *Store) read(ctx context.Context) session {
@@ -81,6 +84,11 @@ func (s session) swap(query string, args ...any) error {
 
 // all returns the rows of a query, each as scan reads it.
 func all[T any](s session, scan func(*sql.Rows) (T, error), query string, args ...any) ([]T, error) {
+	if s.timeout > 0 {
+		ctx, cancel := context.WithTimeout(s.ctx, s.timeout)
+		defer cancel()
+		s.ctx = ctx
+	}
 	rows, err := s.db.QueryContext(s.ctx, s.expand(query), args...)
 	if err != nil {
 		return nil, err
