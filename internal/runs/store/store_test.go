@@ -98,10 +98,13 @@ func BenchmarkList(b *testing.B) {
 	err := s.backend.write(b.Context(), func(db session) error {
 		return errors.Join(db.exec(`WITH RECURSIVE numbers (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM numbers WHERE n < 100000)
 			INSERT INTO runs (id, caller, end_user, conversation, turn, fingerprint, model, created_at, status)
-			SELECT 'run_' || n, CASE WHEN n % 5000 = 0 THEN 'rare' ELSE 'web' END, 'user' || n % 5000, 'c' || n / 10, n, '', '', n,
+			SELECT 'run_' || n, CASE WHEN n % 5000 = 0 THEN 'rare' ELSE 'web' END, 'user' || (n % 5000), 'c' || (n / 10), n, '', '', n,
 				CASE WHEN n % 4999 = 0 THEN 'requires_action' ELSE 'completed' END FROM numbers`),
 			db.exec(`INSERT INTO run_tools SELECT id, CASE WHEN turn % 4997 = 0 THEN 'rare' ELSE 'common' END, caller, created_at FROM runs`))
 	})
+	if _, onPostgres := s.backend.(*postgresBackend); onPostgres && err == nil {
+		err = s.read(b.Context()).exec(`ANALYZE`) // As autovacuum would have by now.
+	}
 	if err != nil {
 		b.Fatal(err)
 	}
