@@ -67,7 +67,7 @@ func (db *database) cancel(ctx context.Context, row *store.Run) (*Run, error) {
 		return nil, err
 	}
 	run, err = db.attend(ctx, lease, run, Client{}, cursor{}, func(h *hold) { h.close(nil) })
-	if err == nil && run.Error != nil {
+	if err == nil && run.Error != nil && run.Error.RunID != "" { // Its end was not stored.
 		return nil, unavailable(run.Error.Cause)
 	}
 	return run, err

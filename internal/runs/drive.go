@@ -124,7 +124,12 @@ func (h *hold) close(cause *problem.Error) {
 	s := h.db.service
 	snapshot := s.live.Acquire()
 	defer snapshot.Release()
-	h.equip(snapshot.Closer(h.run.Request)).Close(h.ctx, h.run.Run, cause)
+	// With its tools bound, the loop can tell which calls may have been in flight.
+	task, _ := snapshot.Resume(h.ctx, h.run.Request)
+	if task == nil {
+		task = snapshot.Closer(h.run.Request)
+	}
+	h.equip(task).Close(h.ctx, h.run.Run, cause)
 	if h.ended {
 		s.headers.forget(h.run.ID)
 	}

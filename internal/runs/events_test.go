@@ -10,6 +10,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"toolchat/internal/app/apptest"
+	"toolchat/internal/provider/providertest"
 )
 
 // story is what a client makes of events, however their text is cut.
@@ -44,6 +45,19 @@ func TestAStreamResumesAfterAnyEventOnAnyReplica(t *testing.T) {
 				t.Errorf("resumed after %q, the stream told: %s\nwant: %s", event.ID, got, whole)
 			}
 		}
+	}
+}
+
+func TestACorrectedAnswerIsStoredAndStreamedInOrder(t *testing.T) {
+	w := newWorld(t)
+	w.model = providertest.New(t, providertest.Text("It is seven."), providertest.Text(`{"n": 7}`))
+	service := w.start()
+	format := object{"type": "json_schema", "json_schema": object{"name": "n", "schema": object{"type": "object"}}}
+	live := service.Chat(ask("hello", object{"store": true, "stream": true, "response_format": format})).Want(http.StatusOK)
+	replay := service.Get(pathOf(live.Done()) + "/events")
+	replay.Done().Has("output_json", `{"n":7}`, "messages.#", "4")
+	if got, want := story(replay.Events()), story(live.Events()); got != want {
+		t.Errorf("the replay told: %s\nwant: %s", got, want)
 	}
 }
 

@@ -28,6 +28,8 @@ type hold struct {
 	stream *stream
 	// attended says that a client waits for the run.
 	attended bool
+	// answer is a reply without calls that waits for the next entry.
+	answer []toolcall.Entry
 	// ended says that the run's End is stored.
 	ended bool
 	// err is why the journal has stopped taking entries.
@@ -44,6 +46,12 @@ type hold struct {
 
 // Append stores entries, if the lease still holds.
 func (h *hold) Append(_ context.Context, entries ...toolcall.Entry) error {
+	// The loop follows an answer with another entry at once, so the two share a commit.
+	if reply := entries[0].Reply; reply != nil && len(reply.Receipts) == 0 && len(entries) == 1 {
+		h.answer = entries
+		return nil
+	}
+	entries, h.answer = append(h.answer, entries...), nil
 	lease, ending := h.currentLease(), store.Ending{Follows: h.run.after.RunID}
 	end := entries[len(entries)-1].End
 	if end != nil {

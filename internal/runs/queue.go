@@ -76,7 +76,14 @@ func (db *database) startQueue() (err error) {
 	if err != nil {
 		return err
 	}
-	return db.queue.Start(s.draining)
+	// A run that drains may be the first to open the database, and that must work.
+	ctx, stop := context.WithCancel(context.Background())
+	if err := db.queue.Start(ctx); err != nil {
+		stop()
+		return err
+	}
+	context.AfterFunc(s.draining, stop)
+	return nil
 }
 
 // stopQueue waits for the queue, which stops when draining begins, unless the database keeps it.

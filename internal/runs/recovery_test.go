@@ -85,6 +85,18 @@ func TestStoppingDrainsAttachedRunsAndHandsOverTheRest(t *testing.T) {
 	w.wantRan("look:attached", "look:a", "look:a", "look:a", "look:a", "pay:b")
 }
 
+func TestARunThatPausesWhileDrainingIsKept(t *testing.T) {
+	w := newWorld(t)
+	first, answer := w.start(), w.gate("model:call refund:a")
+	reply := later(func() *apptest.Reply { return first.Chat(ask("call refund:a", nil)) })
+	receive(t, answer.reached)
+	stopped := stopping(t, first)
+	answer.open()
+	run := receive(t, reply).Want(http.StatusOK)
+	receive(t, stopped)
+	w.start().Post(pathOf(run)+"/approvals", decision("refund_a", true)).Want(http.StatusOK).Has("output", "Got a")
+}
+
 func TestAClientThatOutlastsDrainingLearnsWhereItsRunIs(t *testing.T) {
 	w := newWorld(t).quickly()
 	w.config += "limits: {drain_timeout: 10ms}"

@@ -72,16 +72,17 @@ func TestCancelWorksFromAnyReplica(t *testing.T) {
 	for name, elsewhere := range map[string]bool{"the same": false, "another": true} {
 		t.Run(name, func(t *testing.T) {
 			w := newWorld(t).quickly()
-			driver, pay := w.start(), w.gate("pay:a")
+			driver, pay, look := w.start(), w.gate("pay:a"), w.gate("look:b")
 			canceller := driver
 			if elsewhere {
 				canceller = w.start()
 			}
-			stream := openStream(t, driver.Client, http.MethodPost, "/v1/chat", ask("call pay:a", object{"store": true, "stream": true}))
+			stream := openStream(t, driver.Client, http.MethodPost, "/v1/chat", ask("call pay:a look:b", object{"store": true, "stream": true}))
 			receive(t, pay.reached)
+			receive(t, look.reached)
 
 			cancelled := canceller.Post(stream.path+"/cancel", nil).Want(http.StatusOK).
-				Has("status", "cancelled", "executions.#.status", `["outcome_unknown"]`, "messages.#.role", `["user","assistant","tool"]`)
+				Has("status", "cancelled", "executions.#.status", `["outcome_unknown","cancelled"]`, "messages.#", "4")
 			receive(t, pay.left)
 			if done := stream.until("done"); done.Data+"\n" != cancelled.Body {
 				t.Errorf("its client got %s\nwant %s", done.Data, cancelled.Body)
@@ -89,7 +90,7 @@ func TestCancelWorksFromAnyReplica(t *testing.T) {
 			if again := canceller.Post(stream.path+"/cancel", nil).Want(http.StatusOK); again.Body != cancelled.Body {
 				t.Errorf("a second cancel changed the run: %s", again.Body)
 			}
-			w.wantRan("pay:a")
+			w.wantRan("pay:a", "look:b")
 		})
 	}
 }
