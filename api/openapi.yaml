@@ -443,7 +443,9 @@ components:
           description: "`false` returns the model's calls in `pending` without running them."
         client_tools:
           type: array
-          description: Tools that the client runs. Their calls come back in `pending`. They shadow server tools of the same name.
+          description: >-
+            Tools that the client runs. Their calls come back in `pending`. They shadow server tools of the same name.
+            The service also takes an entry in OpenAI's `function` wrapper.
           maxItems: 128
           items: {$ref: "#/components/schemas/ClientTool"}
         max_steps:

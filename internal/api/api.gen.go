@@ -34,7 +34,7 @@ type ChatRequest struct {
 	// Background Stores the run and replies with a 202 at once. It does not go with `stream`.
 	Background bool `json:"background,omitempty,omitzero"`
 
-	// ClientTools Tools that the client runs. Their calls come back in `pending`. They shadow server tools of the same name.
+	// ClientTools Tools that the client runs. Their calls come back in `pending`. They shadow server tools of the same name. The service also takes an entry in OpenAI's `function` wrapper.
 	ClientTools []ClientTool `json:"client_tools,omitempty,omitzero"`
 
 	// Conversation An id of the client's choice, under which the service keeps the transcript.
