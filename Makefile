@@ -30,6 +30,7 @@ test: ## Run the tests that need nothing but Go
 
 test-all: ## Run the tests that need other programs
 	go test -tags external -timeout 20m $(TESTFLAGS) $(EXTERNAL)
+	cd bench && go test -tags external $(TESTFLAGS) ./...
 
 fuzz: ## Run each fuzz target for FUZZTIME
 	@sh scripts/fuzz.sh $(FUZZTIME)
