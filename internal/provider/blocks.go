@@ -43,6 +43,9 @@ func (list *blocks) add(raw string, fragment bool) string {
 		piece = chat.Quote(chat.Draft{Content: piece}.Text())
 	}
 	if last := len(*list) - 1; fragment && last >= 0 && (*list)[last].continuesIn(next, piece) {
+		if (*list)[last].isRepeatedIn(next, piece) {
+			piece = ""
+		}
 		(*list)[last].absorb(next)
 	} else {
 		*list = append(*list, next)
@@ -82,6 +85,11 @@ func (b *block) continuesIn(next *block, piece string) bool {
 	// A signature ends a block, so more text or another signature starts the next.
 	signature, another := b.members.get("signature"), next.members.get("signature")
 	return isBlank(signature) || signature == another || isBlank(piece) && isBlank(another)
+}
+
+// isRepeatedIn reports whether next brings the signature with the whole text again, as LiteLLM sends it.
+func (b *block) isRepeatedIn(next *block, piece string) bool {
+	return isBlank(b.members.get("signature")) && !isBlank(next.members.get("signature")) && scalar(piece) == b.text.String()
 }
 
 func (b *block) absorb(next *block) {

@@ -97,13 +97,32 @@ func (a *assembly) readCompletion(payload string) *failure {
 	}
 	for _, choice := range gjson.Parse(choices).ForEach {
 		if choice.IsObject() {
-			return a.readChoice(choice.Raw)
+			failed := a.readChoice(choice.Raw)
+			a.findPromisedCalls(choices)
+			return failed
 		}
 	}
 	return nil
 }
 
+// findPromisedCalls looks in the other choices for calls that the first one
+// announced but does not hold. GitHub Copilot splits a reply in that way.
+func (a *assembly) findPromisedCalls(choices string) {
+	if a.finish != "tool_calls" || len(a.calls.list) > 0 {
+		return
+	}
+	for _, value := range gjson.Get(choices, "#.message.tool_calls|@flatten").ForEach {
+		a.readCall(value.Raw, false)
+	}
+}
+
 func isError(value string) bool { return !isBlank(value) && value != "false" && value != "{}" }
+
+// isBreakdown reports whether a finish_reason says that the server, not the model, ended the reply.
+func isBreakdown(finish string) bool {
+	return strings.HasSuffix(finish, "error") || strings.Contains(finish, "malformed_function_call") ||
+		finish == "abort" || finish == "insufficient_system_resource"
+}
 
 func (a *assembly) readChoice(choice string) *failure {
 	var index, delta, message, finish string
@@ -128,7 +147,7 @@ func (a *assembly) readChoice(choice string) *failure {
 	if tokens(index) > 0 && a.answered {
 		return nil // Another of several answers.
 	}
-	if strings.EqualFold(finish, "error") || strings.Contains(strings.ToLower(finish), "malformed_function_call") {
+	if finish != "" && isBreakdown(strings.ToLower(finish)) {
 		return &failure{kind: brokenReply, message: "its finish_reason is " + chat.Excerpt(finish)}
 	}
 	a.finish = cmp.Or(finish, a.finish)

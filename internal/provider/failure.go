@@ -1,21 +1,17 @@
 package provider
 
 import (
-	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
 	"fmt"
 	"io"
 	"net"
-	"net/http"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
-
-	"github.com/tidwall/gjson"
 
 	"toolchat/internal/chat"
 	"toolchat/internal/problem"
@@ -128,105 +124,6 @@ func failureOf(ctx context.Context, err error) *failure {
 	}
 	// Other errors quote what the provider sent.
 	return &failure{kind: brokenReply, message: "it broke off or does not follow the protocol", cause: fmt.Errorf("unreadable response (%T)", err)}
-}
-
-// reported reads an error that came within a 200.
-func reported(payload string) *failure { return refusal(0, nil, payload) }
-
-// refusal reads an error response. If status is 0, the body's own code decides.
-func refusal(status int, header http.Header, text string) *failure {
-	f := &failure{status: status, retryAfter: retryAfter(header), shouldRetry: header.Get("X-Should-Retry")}
-	text = strings.TrimSpace(text)
-	if isValid(text) {
-		var messages, labels []string
-		f.gather(gjson.Parse(text), &messages, &labels)
-		f.message = strings.Join(slices.Compact(messages), "; ")
-		f.clues = strings.Join(append(labels, f.message), " ")
-	} else if !strings.HasPrefix(text, "<") { // A proxy's page says no more than its status.
-		f.message, f.clues = text, text
-	}
-	f.clues = strings.ToLower(chat.Clip(f.clues, 8*maxQuoteBytes))
-	f.kind = classify(f.status, f.clues)
-	return f
-}
-
-// gather collects what an error says, in any of the shapes that providers use.
-// It skips the members in which they echo the request or the model's output.
-func (f *failure) gather(value gjson.Result, messages, labels *[]string) {
-	if value.Type == gjson.String && value.Str != "" {
-		*messages = append(*messages, value.Str)
-	}
-	if value.Type != gjson.JSON {
-		return
-	}
-	for key, inner := range value.ForEach {
-		switch key.Str {
-		case "", "error", "errors", "message", "detail", "msg", "metadata", "raw":
-			f.gather(inner, messages, labels)
-		case "loc":
-			var path []string
-			for _, step := range inner.Array() {
-				path = append(path, step.String())
-			}
-			*messages = append(*messages, "at "+strings.Join(path, "."))
-		case "param":
-			f.param = cmp.Or(f.param, inner.Str)
-			*labels = append(*labels, inner.Str)
-		case "code", "type", "status", "status_code":
-			if number := int(inner.Int()); f.status == 0 && number >= 400 && number < 600 {
-				f.status = number
-			}
-			*labels = append(*labels, inner.Str)
-		}
-	}
-}
-
-var (
-	quotaClues = regexp.MustCompile(`insufficient[_ ](quota|balance|credit|funds)|credit[_ ]balance|spend_limit|` +
-		`usage_limit_exceeded|billing_(hard_limit|not_active)|exceeded_current_quota`)
-	overflowClues = regexp.MustCompile(`context[_ ](length|size|window|limit)|(prompt|input|conversation) (is )?too (long|large)|` +
-		`too many (input )?tokens|maximum (prompt|model) length|token count.* exceeds|exceeded model token limit|` +
-		`reduce the length of the messages|request_too_large|tokens exceeds? the|\+ .?max_new_tokens`)
-	keyClues   = regexp.MustCompile(`(invalid|incorrect)[_ ](x-)?api[_ -]key|api[_ ]key[_ ](not valid|invalid|expired)|authentication_error`)
-	modelClues = regexp.MustCompile(`model_not_found|deploymentnotfound|model_decommissioned|(invalid|unknown)[_ ]model\b|` +
-		`not a valid model|\bmodel\b.{0,300}(not found|not exist)`)
-	busyClues = regexp.MustCompile(`rate[_ ]limit|overloaded|slow_down|resource_exhausted`)
-)
-
-func classify(status int, clues string) failureKind {
-	switch {
-	case status == http.StatusPaymentRequired || quotaClues.MatchString(clues):
-		return outOfQuota
-	case status == http.StatusUnauthorized || status == http.StatusForbidden || keyClues.MatchString(clues):
-		return unauthorized
-	case slices.Contains([]int{http.StatusTooManyRequests, http.StatusServiceUnavailable, 529}, status):
-		return busy
-	case status == http.StatusRequestEntityTooLarge || overflowClues.MatchString(clues):
-		return overflow
-	case status == http.StatusRequestTimeout || status == http.StatusGatewayTimeout:
-		return silent
-	case strings.Contains(clues, "tool_use_failed") || strings.Contains(clues, "output_parse_failed"):
-		return badSample
-	case status >= http.StatusInternalServerError || status == http.StatusConflict:
-		return serverError
-	case modelClues.MatchString(clues):
-		return noSuchModel
-	}
-	return classifyRest(status, clues)
-}
-
-func classifyRest(status int, clues string) failureKind {
-	switch {
-	case status == 0 && busyClues.MatchString(clues):
-		return busy
-	case status == 0 && !strings.Contains(clues, "invalid_"):
-		return serverError
-	case status == http.StatusNotFound && strings.Contains(clues, "item with id"):
-		return rejected
-	case status == http.StatusNotFound || status == http.StatusMethodNotAllowed || status/100 == 3:
-		return misaddressed
-	}
-	return rejected
 }
 
 // problem words a failure for the client. The target is nil if no model was asked.

@@ -28,6 +28,19 @@ func TestFailuresAreToldApart(t *testing.T) {
 		{429, `{"error":{"code":"rate_limit_exceeded","message":"Slow down."}}`, problem.ProviderUnavailable, 3},
 		{429, `[{"error":{"code":429,"status":"RESOURCE_EXHAUSTED","message":"You exceeded your current quota."}}]`, problem.ProviderUnavailable, 3},
 		{429, `{"error":{"type":"insufficient_quota","code":"credit_balance_exhausted"}}`, problem.ProviderQuota, 1},
+		{429, errorOf("You exceeded your current quota, please check your plan."), problem.ProviderQuota, 1},
+		{429, `[{"error":{"status":"RESOURCE_EXHAUSTED","details":[{"violations":[{"quotaId":"GenerateRequestsPerDayPerProject"}]}]}}]`, problem.ProviderQuota, 1},
+		{429, errorOf("Too many tokens, please wait."), problem.ProviderUnavailable, 3},
+		{429, errorOf("Request too large for m on tokens per min (TPM): Limit 30000, Requested 50000."), problem.ContextOverflow, 1},
+		{500, errorOf("context deadline exceeded"), problem.ProviderError, 3},
+		{400, errorOf("max_tokens exceeds the model's limit."), problem.ProviderRejected, 1},
+		{400, errorOf("Invalid 'input[2].name': string too long."), problem.ProviderRejected, 1},
+		{400, errorOf("Invalid 'input[2].output': string too long."), problem.ContextOverflow, 1},
+		{400, errorOf("Prompt exceeds max length"), problem.ContextOverflow, 1},
+		{400, errorOf("Range of input length should be [1, 30720]"), problem.ContextOverflow, 1},
+		{400, errorOf("The request has 9000 tokens, and the limit is 8192."), problem.ContextOverflow, 1},
+		{400, errorOf("max_tokens must be at least 1, got -500."), problem.ContextOverflow, 1},
+		{200, `{"choices":[{"message":{"content":"Hal"},"finish_reason":"insufficient_system_resource"}]}`, problem.ProviderError, 3},
 		{402, errorOf("Pay."), problem.ProviderQuota, 1},
 		{401, errorOf("Incorrect key."), problem.ProviderAuth, 1},
 		{400, `[{"error":{"message":"API key not valid."}}]`, problem.ProviderAuth, 1},
@@ -51,6 +64,11 @@ func TestFailuresAreToldApart(t *testing.T) {
 			equal(t, "retryable", err.Retryable, c.requests > 1)
 		})
 	}
+}
+
+func TestAWaitInTheBodyCountsAsRetryAfter(t *testing.T) {
+	server := pt.New(t, pt.Fail(http.StatusTooManyRequests, `[{"error":{"code":429,"details":[{"retryDelay":"90s"}]}}]`))
+	equal(t, "wait", start(t, provider.Config{BaseURL: server.URL}).fail(problem.ProviderUnavailable).RetryAfter, 90*time.Second)
 }
 
 func TestErrorsHoldNoSecrets(t *testing.T) {

@@ -53,7 +53,7 @@ const (
 	dropState      = dropReasonings | dropExtraContent
 )
 
-func (q quirks) has(anyOf quirks) bool { return q&anyOf != 0 }
+func (q quirks) has(some quirks) bool { return q&some != 0 }
 
 // profile is what is known of a provider before it has refused anything.
 type profile struct {

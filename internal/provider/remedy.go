@@ -20,11 +20,11 @@ type remedy struct {
 // What refusals say, and about what.
 const (
 	unwanted = `extra[_ ](forbidden|input|field)|not (permitted|allowed|supported|expected|accepted|recogni)|unsupported|forbidden|` +
-		`unknown|unrecogni[sz]ed|unexpected|additional propert|(does not|doesn't|do not) (support|accept|allow)|cannot find field|must not`
-	wanted    = `missing|required|requires|must be (passed|sent|provided|present|included)|must (have|include|contain)|empty`
+		`unknown|unrecogni[sz]ed|unexpected|additional propert|(does not|doesn't|do not) (support|accept|allow)|cannot find field|must not|deprecated`
+	wanted    = `missing|absent|\black|\bneed|require[ds]|must be (passed|sent|provided|present|included)|must (have|include|contain)|empty`
 	stale     = `invalid|not valid|corrupt|could not be|not found|duplicate|without its required`
-	malformed = `long|length|pattern|character|invalid|format|at most|must match`
-	callID    = `call[_ ]?id|tool_use[_.]id|\bids?\b.{0,40}\b(tool|call)|\b(tool|call).{0,20}\bids?\b`
+	malformed = `long|length|pattern|character|invalid|format|at most|must match|constraint|alphanumeric|\.id\b`
+	callID    = `call[_ ]?id|tool_?use[_.]?id|\bids?\b.{0,40}\b(tool|call)|\b(tool|call).{0,20}\bids?\b`
 	schemas   = `schema|function_?declarations|\.parameters|\$ref|additionalproperties`
 
 	staleWarning = "The provider refused the reasoning that the conversation holds, so it was left out of what the model saw."
@@ -32,9 +32,9 @@ const (
 
 // remedyTable is tried in order. A remedy that would not change the request is skipped.
 var remedyTable = []remedy{
-	{topic: `max_tokens`, complaint: unwanted + `|use .?max_completion_tokens`, set: completionTokens},
-	{topic: `max_completion_tokens`, complaint: unwanted + `|use .?max_tokens`, clear: completionTokens},
-	{topic: `reasoning[_ ]effort`, set: noEffortWithTools, only: chatWire{}},
+	{topic: `max_tokens`, complaint: unwanted + `|instead|use .?max_completion_tokens`, set: completionTokens},
+	{topic: `max_completion_tokens`, complaint: unwanted + `|instead|use .?max_tokens`, clear: completionTokens},
+	{topic: `reasoning[_ ]effort|tools.{0,40}\breasoning\b`, set: noEffortWithTools, only: chatWire{}},
 	{topic: `temperature|top_p`, complaint: unwanted, set: noEffortWithSampler, only: responsesWire{}},
 	{topic: `stream_options|include_usage`, set: noStreamOptions},
 	{topic: `\bseed\b`, complaint: `extra_forbidden|extra inputs|random_seed`, set: randomSeed},
@@ -56,12 +56,12 @@ var remedyTable = []remedy{
 	{topic: callID, complaint: `\b(9|nine)\b[^\].]|of 9\b|\{9\}`, set: nineCharacterIDs},
 	{topic: callID, complaint: malformed, set: shortIDs},
 	{topic: callID, complaint: malformed, set: nineCharacterIDs},
-	{topic: `\buser\b.{0,60}(after|follow).{0,40}\btool\b|\btool\b.{0,60}followed by`, set: bridgeToUser},
+	{topic: `\buser\b.{0,60}(after|follow).{0,40}\btool\b|\btool\b.{0,60}followed by|message_order|must alternate`, set: bridgeToUser},
 	{topic: `developer`, set: noDeveloperRole},
 	{topic: `\bsystem\b`, complaint: `beginning|first|only one|multiple|alternate|after role`, set: oneSystemMessage | noDeveloperRole},
-	{topic: `\bcontent\b`, complaint: `null|none|string|missing|required`, set: emptyContent, clear: absentContent},
-	{topic: `\bcontent\b`, complaint: `null|empty|too short|at least`, set: absentContent, clear: emptyContent},
-	{topic: `\bcontent\b|thinking`, complaint: unwanted + `|string|invalid value|supported values`, set: textContent},
+	{topic: `\bcontent\b`, complaint: `null|nil|none|string|missing|required`, set: emptyContent, clear: absentContent},
+	{topic: `\bcontent\b`, complaint: `null|empty|blank|too short|at least`, set: absentContent, clear: emptyContent},
+	{topic: `\bcontent\b|thinking`, complaint: unwanted + `|string|invalid.{0,20} (value|type)|supported values|expected tags`, set: textContent},
 
 	{topic: `description`, complaint: `long|length|1024`, set: shortDescriptions},
 	{topic: schemas, complaint: `top.level`, set: flatSchemaRoot},
@@ -71,7 +71,7 @@ var remedyTable = []remedy{
 	{topic: `tool[_ ]choice|force[ds] tool`, complaint: unwanted + `|may not|not compatible|incompatible`, set: cannotForce, passing: true},
 
 	// Mistral does not always say which member it means.
-	{topic: `^[^.]*extra_forbidden[^.]*$`, set: dropState | noStreamOptions, clear: padReasoning | signCalls | completionTokens},
+	{topic: `^[^.]*extra[_ ](forbidden|inputs)[^.]*\.?$`, set: dropState | noStreamOptions, clear: padReasoning | signCalls | completionTokens},
 }
 
 // remedyPatterns holds the compiled topic and complaint of each remedy.

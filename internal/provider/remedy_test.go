@@ -62,12 +62,21 @@ func TestARefusalThatSaysWhatIsWrongIsMendedAndRemembered(t *testing.T) {
 		"user after tool": {
 			refuses: func(r pt.Request) bool { return r.Messages[len(r.Messages)-2].Role == "tool" }, body: `{"message":"Unexpected role 'user' after role 'tool'"}`,
 		},
-		"developer":     {refuses: has(`developer`), body: errorOf("messages[0].role: unknown variant `developer`")},
-		"second system": {refuses: has(`"user".*"system"`), body: errorOf("System message must be at the beginning."), warning: "as the user's"},
-		"null content":  {refuses: has(`"content":null`), body: errorOf("Invalid value for 'content': expected a string, got null.")},
-		"foreign parts": {refuses: has(`"thinking"`), body: errorOf("Invalid value: 'thinking'. Supported values are: 'text' and 'refusal'.")},
-		"schema":        {refuses: has(`additionalProperties`), body: errorOf(`Unknown name "additionalProperties" at 'tools[0].function_declarations[0].parameters'`)},
-		"named choice":  {refuses: has(`"tool_choice":\{`), body: errorOf("Invalid tool_choice type: 'object'. Supported string values: none, auto, required")},
+		"developer":                  {refuses: has(`developer`), body: errorOf("messages[0].role: unknown variant `developer`")},
+		"second system":              {refuses: has(`"user".*"system"`), body: errorOf("System message must be at the beginning."), warning: "as the user's"},
+		"null content":               {refuses: has(`"content":null`), body: errorOf("Invalid value for 'content': expected a string, got null.")},
+		"foreign parts":              {refuses: has(`"thinking"`), body: errorOf("Invalid value: 'thinking'. Supported values are: 'text' and 'refusal'.")},
+		"schema":                     {refuses: has(`additionalProperties`), body: errorOf(`Unknown name "additionalProperties" at 'tools[0].function_declarations[0].parameters'`)},
+		"max_tokens, in other words": {refuses: has(`"max_tokens"`), body: errorOf("max_tokens is deprecated")},
+		"effort, in other words": {
+			refuses: lacks(`"reasoning_effort":"none"`), body: errorOf("Tools are not supported with reasoning here."), warning: `"none"`,
+		},
+		"an id, by its place": {refuses: has(long), body: `{"error":{"param":"messages[5].tool_calls[0].id","message":"No."}}`},
+		"Bedrock's id":        {refuses: has(long), body: errorOf("Value at 'messages.2.member.toolUse.toolUseId' failed to satisfy constraint")},
+		"alternating roles":   {refuses: lacks(`I have the results`), body: errorOf("Conversation roles must alternate user/assistant/user/assistant/...")},
+		"nil content":         {refuses: has(`"content":null`), body: errorOf("invalid message content type: <nil>")},
+		"a part's type":       {refuses: has(`"thinking"`), body: errorOf("Invalid content part type: thinking")},
+		"named choice":        {refuses: has(`"tool_choice":\{`), body: errorOf("Invalid tool_choice type: 'object'. Supported string values: none, auto, required")},
 	} {
 		t.Run(name, func(t *testing.T) {
 			server := pt.NewFunc(t, func(r pt.Request) pt.Reply {

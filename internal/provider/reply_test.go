@@ -35,39 +35,45 @@ func piece(index int, id, name, arguments string) string {
 func TestCallsAreReadAsTheModelMeantThem(t *testing.T) {
 	const one, two, both = `{"x":1}`, `{"x":2}`, `a/calc{"x":1} b/calc{"x":2}`
 	const signed = `{"google":{"thought_signature":"c2ln"}}`
+	split := func(finish string) string {
+		return `{"choices":[{"message":{"content":"Checking."},"finish_reason":"` + finish + `"},` +
+			`{"message":{"tool_calls":[{"id":"a","function":{"name":"now"}}]}},{"message":{"tool_calls":[{"id":"b","function":{"name":"now"}}]}}]}`
+	}
 	for name, c := range map[string]struct{ body, want string }{
-		"no id or type":         {whole(`"tool_calls":[{"function":{"name":"now","arguments":"{}"}}]`), "/now{}"},
-		"number and object":     {whole(`"tool_calls":[{"id":7,"function":{"name":"calc","arguments":{"x":1152921504606846977}}}]`), `7/calc{"x":1152921504606846977}`},
-		"no arguments":          {whole(`"tool_calls":[{"id":"a","function":{"name":"now"}},{"id":"a","function":{"name":"now","arguments":null}}]`), "a/now a/now"},
-		"the legacy member":     {whole(`"tool_calls":[],"function_call":{"name":"now","arguments":"{}"}`), "/now{}"},
-		"an empty legacy one":   {whole(`"content":"hi","function_call":{"name":"","arguments":""}`), ""},
-		"index always 0":        {piece(0, "a", "calc", one) + piece(0, "b", "calc", two), both},
-		"no index":              {piece(-1, "a", "calc", one) + piece(-1, "b", "calc", two), both},
-		"no index and no id":    {piece(-1, "", "calc", one) + piece(-1, "", "calc", two), `/calc{"x":1} /calc{"x":2}`},
-		"nor whole calls":       {piece(0, "", "calc", "") + piece(0, "", "", one) + piece(0, "", "calc", "") + piece(0, "", "", two), `/calc{"x":1} /calc{"x":2}`},
-		"after no arguments":    {piece(-1, "", "now", "") + piece(-1, "", "calc", one), `/now /calc{"x":1}`},
-		"interleaved":           {piece(0, "a", "calc", `{"x"`) + piece(1, "b", "calc", `{"x"`) + piece(0, "", "", ":1}") + piece(1, "", "", ":2}"), both},
-		"interleaved by id":     {piece(0, "a", "calc", "") + piece(0, "b", "calc", "") + piece(0, "a", "", one) + piece(0, "b", "", two), both},
-		"odd indexes":           {piece(9999999, "a", "calc", one) + piece(3, "b", "calc", two), both},
-		"index counts pieces":   {piece(0, "a", "calc", "") + piece(1, "", "", `{"x"`) + piece(2, "", "", ":1}"), `a/calc{"x":1}`},
-		"one id twice":          {piece(0, "a", "calc", "") + piece(1, "a", "calc", "") + piece(0, "a", "", one) + piece(1, "a", "", two), `a/calc{"x":1} a/calc{"x":2}`},
-		"name repeated":         {piece(0, "a", "calc", "") + piece(0, "", "calc", `{"x"`) + piece(0, "z", "", ":1}") + piece(0, "", "calc", ""), `a/calc{"x":1}`},
-		"id always changing":    {piece(0, "a", "calc", `{"x":`) + piece(0, "y", "calc", `{"y":1`) + piece(0, "z", "calc", "}}"), `a/calc{"x":{"y":1}}`},
-		"name late":             {piece(0, "a", "", "") + piece(0, "", "calc", one), `a/calc{"x":1}`},
-		"ids ahead of names":    {piece(-1, "a", "", "") + piece(-1, "", "calc", one) + piece(-1, "b", "", "") + piece(-1, "", "calc", two), both},
-		"a stray id at the end": {piece(0, "a", "calc", one) + piece(0, "z", "", ""), `a/calc{"x":1}`},
-		"id late":               {piece(0, "", "calc", one) + piece(0, "a", "", ""), `a/calc{"x":1}`},
-		"name in pieces":        {piece(0, "a", "ca", "") + piece(0, "", "lc", one), `a/calc{"x":1}`},
-		"braces in a string":    {piece(0, "a", "calc", `{"s":"a\"}`) + piece(0, "", "calc", "{}") + piece(0, "", "calc", `b"}`), `a/calc{"s":"a\"}{}b"}`},
-		"arguments sent again":  {piece(0, "a", "calc", one) + piece(0, "a", "calc", one), `a/calc{"x":1}{"x":1}`},
-		"a placeholder first":   {piece(0, "a", "calc", "{}") + piece(0, "", "calc", one), `a/calc{}{"x":1}`},
-		"an empty piece":        {piece(0, "a", "calc", one) + piece(1, "", "", ""), `a/calc{"x":1}`},
-		"streamed object":       {fragment(`"index":0,"id":5,"function":{"name":"calc","arguments":{"x":1}}`), `5/calc{"x":1}`},
-		"split surrogates":      {fragment(`"id":"a","function":{"name":"calc","arguments":"{\"s\":\"\ud83d"}`) + fragment(`"function":{"arguments":"\ude00\"}"}`), `a/calc{"s":"😀"}`},
-		"signature by itself":   {piece(-1, "a", "now", "{}") + fragment(`"extra_content":`+signed) + piece(-1, "b", "now", "{}"), "a/now{}" + signed + " b/now{}"},
-		"signature first":       {fragment(`"extra_content":`+signed) + piece(0, "a", "now", "{}"), "a/now{}" + signed},
-		"signature on a delta":  {piece(0, "a", "now", "{}") + delta(`"extra_content":`+signed), "a/now{}" + signed},
-		"text first, then stop": {delta(`"content":"Checking."`) + stop + piece(0, "a", "now", "{}"), "a/now{}"},
+		"no id or type":          {whole(`"tool_calls":[{"function":{"name":"now","arguments":"{}"}}]`), "/now{}"},
+		"number and object":      {whole(`"tool_calls":[{"id":7,"function":{"name":"calc","arguments":{"x":1152921504606846977}}}]`), `7/calc{"x":1152921504606846977}`},
+		"no arguments":           {whole(`"tool_calls":[{"id":"a","function":{"name":"now"}},{"id":"a","function":{"name":"now","arguments":null}}]`), "a/now a/now"},
+		"the legacy member":      {whole(`"tool_calls":[],"function_call":{"name":"now","arguments":"{}"}`), "/now{}"},
+		"an empty legacy one":    {whole(`"content":"hi","function_call":{"name":"","arguments":""}`), ""},
+		"calls in later choices": {split("tool_calls"), "a/now b/now"},
+		"other answers' calls":   {split("stop"), ""},
+		"index always 0":         {piece(0, "a", "calc", one) + piece(0, "b", "calc", two), both},
+		"no index":               {piece(-1, "a", "calc", one) + piece(-1, "b", "calc", two), both},
+		"no index and no id":     {piece(-1, "", "calc", one) + piece(-1, "", "calc", two), `/calc{"x":1} /calc{"x":2}`},
+		"nor whole calls":        {piece(0, "", "calc", "") + piece(0, "", "", one) + piece(0, "", "calc", "") + piece(0, "", "", two), `/calc{"x":1} /calc{"x":2}`},
+		"after no arguments":     {piece(-1, "", "now", "") + piece(-1, "", "calc", one), `/now /calc{"x":1}`},
+		"interleaved":            {piece(0, "a", "calc", `{"x"`) + piece(1, "b", "calc", `{"x"`) + piece(0, "", "", ":1}") + piece(1, "", "", ":2}"), both},
+		"interleaved by id":      {piece(0, "a", "calc", "") + piece(0, "b", "calc", "") + piece(0, "a", "", one) + piece(0, "b", "", two), both},
+		"odd indexes":            {piece(9999999, "a", "calc", one) + piece(3, "b", "calc", two), both},
+		"index counts pieces":    {piece(0, "a", "calc", "") + piece(1, "", "", `{"x"`) + piece(2, "", "", ":1}"), `a/calc{"x":1}`},
+		"one id twice":           {piece(0, "a", "calc", "") + piece(1, "a", "calc", "") + piece(0, "a", "", one) + piece(1, "a", "", two), `a/calc{"x":1} a/calc{"x":2}`},
+		"name repeated":          {piece(0, "a", "calc", "") + piece(0, "", "calc", `{"x"`) + piece(0, "z", "", ":1}") + piece(0, "", "calc", ""), `a/calc{"x":1}`},
+		"id always changing":     {piece(0, "a", "calc", `{"x":`) + piece(0, "y", "calc", `{"y":1`) + piece(0, "z", "calc", "}}"), `a/calc{"x":{"y":1}}`},
+		"name late":              {piece(0, "a", "", "") + piece(0, "", "calc", one), `a/calc{"x":1}`},
+		"ids ahead of names":     {piece(-1, "a", "", "") + piece(-1, "", "calc", one) + piece(-1, "b", "", "") + piece(-1, "", "calc", two), both},
+		"a stray id at the end":  {piece(0, "a", "calc", one) + piece(0, "z", "", ""), `a/calc{"x":1}`},
+		"id late":                {piece(0, "", "calc", one) + piece(0, "a", "", ""), `a/calc{"x":1}`},
+		"name in pieces":         {piece(0, "a", "ca", "") + piece(0, "", "lc", one), `a/calc{"x":1}`},
+		"braces in a string":     {piece(0, "a", "calc", `{"s":"a\"}`) + piece(0, "", "calc", "{}") + piece(0, "", "calc", `b"}`), `a/calc{"s":"a\"}{}b"}`},
+		"arguments sent again":   {piece(0, "a", "calc", one) + piece(0, "a", "calc", one), `a/calc{"x":1}{"x":1}`},
+		"a placeholder first":    {piece(0, "a", "calc", "{}") + piece(0, "", "calc", one), `a/calc{}{"x":1}`},
+		"an empty piece":         {piece(0, "a", "calc", one) + piece(1, "", "", ""), `a/calc{"x":1}`},
+		"streamed object":        {fragment(`"index":0,"id":5,"function":{"name":"calc","arguments":{"x":1}}`), `5/calc{"x":1}`},
+		"split surrogates":       {fragment(`"id":"a","function":{"name":"calc","arguments":"{\"s\":\"\ud83d"}`) + fragment(`"function":{"arguments":"\ude00\"}"}`), `a/calc{"s":"😀"}`},
+		"signature by itself":    {piece(-1, "a", "now", "{}") + fragment(`"extra_content":`+signed) + piece(-1, "b", "now", "{}"), "a/now{}" + signed + " b/now{}"},
+		"signature first":        {fragment(`"extra_content":`+signed) + piece(0, "a", "now", "{}"), "a/now{}" + signed},
+		"signature on a delta":   {piece(0, "a", "now", "{}") + delta(`"extra_content":`+signed), "a/now{}" + signed},
+		"text first, then stop":  {delta(`"content":"Checking."`) + stop + piece(0, "a", "now", "{}"), "a/now{}"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			streamed := strings.HasPrefix(c.body, "data:")
@@ -125,8 +131,12 @@ func TestStateGoesBackAsItCame(t *testing.T) {
 		return `{"type":"thinking","thinking":[{"type":"text","text":"` + text + `"}]}`
 	}
 	for name, c := range map[string]struct{ body, member, want, shown string }{
-		"empty reasoning":  {delta(`"reasoning_content":""`), "reasoning_content", `""`, ""},
-		"vLLM's name":      {delta(`"reasoning":"a"`) + delta(`"reasoning":"b","reasoning_content":null`), "reasoning", `"ab"`, "ab"},
+		"empty reasoning": {delta(`"reasoning_content":""`), "reasoning_content", `""`, ""},
+		"vLLM's name":     {delta(`"reasoning":"a"`) + delta(`"reasoning":"b","reasoning_content":null`), "reasoning", `"ab"`, "ab"},
+		"all again with the signature": {
+			blocks(`"type":"thinking","thinking":"a"`) + blocks(`"type":"thinking","thinking":"b"`) + blocks(`"type":"thinking","thinking":"ab","signature":"s"`),
+			"thinking_blocks", `[{"type":"thinking","thinking":"ab","signature":"s"}]`, "ab",
+		},
 		"under both names": {delta(`"reasoning":"a","reasoning_content":"a"`), "reasoning_content", `"a"`, "a"},
 		"a lone surrogate": {delta(`"reasoning":"a\ud83d"`), "reasoning", "\"a\ufffd\"", "a"},
 		"details": {

@@ -15,6 +15,8 @@ const (
 	// maxWaitBeforeFallback the longest if another model could answer instead.
 	maxRetryWait          = time.Minute
 	maxWaitBeforeFallback = 2 * time.Second
+	// longestRetryAfter bounds the wait that is passed on to the client.
+	longestRetryAfter = 24 * time.Hour
 )
 
 // retrier paces the attempts at one request.
@@ -55,10 +57,9 @@ func (r *retrier) wait(ctx context.Context, f *failure, hasFallback bool) bool {
 
 // retryAfter returns the wait that a response asks for, or zero.
 func retryAfter(header http.Header) time.Duration {
-	const longest = 24 * time.Hour
 	read := func(name string, unit time.Duration) time.Duration {
 		if count, err := strconv.ParseFloat(header.Get(name), 64); err == nil && count >= 0 {
-			return max(time.Duration(min(count*float64(unit), float64(longest))), time.Millisecond)
+			return max(time.Duration(min(count*float64(unit), float64(longestRetryAfter))), time.Millisecond)
 		}
 		return 0
 	}
@@ -66,7 +67,7 @@ func retryAfter(header http.Header) time.Duration {
 		return wait
 	}
 	if date, err := http.ParseTime(header.Get("Retry-After")); err == nil {
-		return min(max(time.Until(date), 0), longest)
+		return min(max(time.Until(date), 0), longestRetryAfter)
 	}
 	return read("Retry-After", time.Second)
 }
