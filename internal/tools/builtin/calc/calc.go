@@ -3,12 +3,14 @@
 // A value stays an exact fraction for as long as it can. Any other is a ball, an
 // estimate with a bound on its error, and the expression is evaluated again with
 // more precision until the bound settles every digit that is printed. What has two
-// common readings, such as "1,5" or "6/2(1+2)", is refused.
+// common readings, such as "1,5" or "6/2(1+2)", is refused; only a log
+// without a base is answered both ways.
 package calc
 
 import (
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/expr-lang/expr/ast"
 )
@@ -30,12 +32,36 @@ var precisions = [...]uint{128, 512, maxPrecision}
 
 // Evaluate returns the value of expression as a bare number, followed by a remark
 // in parentheses if it had to be rounded. An error says what to write instead.
-func Evaluate(expression string) (result string, err error) {
+func Evaluate(expression string) (string, error) {
 	tree, err := parse(expression)
 	if err != nil {
 		return "", err
 	}
 	var e evaluator
+	result, err := e.settle(tree)
+	if !e.bareLog {
+		return result, err
+	}
+	e.logIsNatural = true
+	natural, naturalErr := e.settle(tree)
+	switch {
+	case err != nil && naturalErr != nil:
+		return "", err
+	case err != nil || naturalErr != nil:
+		return "", refuse("log is ambiguous here. Write log10(x) for base 10, ln(x) for base e, or log(x, base)")
+	case withoutRemark(natural) == withoutRemark(result):
+		return result, nil
+	}
+	return result + " if log means log10; " + natural + " if it means ln", nil
+}
+
+func withoutRemark(result string) string {
+	value, _, _ := strings.Cut(result, " ")
+	return value
+}
+
+// settle evaluates tree with more and more precision, until no doubt is left.
+func (e *evaluator) settle(tree ast.Node) (result string, err error) {
 	for _, precision := range precisions {
 		e.precision, e.cachedPi = precision, ball{}
 		result, err = e.try(tree)
@@ -53,6 +79,8 @@ type evaluator struct {
 	cachedPi  ball
 	// bareAngle is set if a plain number was taken for radians, which the result then says.
 	bareAngle bool
+	// bareLog is set if a log had no base, and logIsNatural says which one it is then given.
+	bareLog, logIsNatural bool
 }
 
 // refusal unwinds an evaluation as a panic, so that formulas read as formulas. It

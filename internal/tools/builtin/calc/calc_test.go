@@ -24,6 +24,8 @@ var results = map[string]string{
 	"floor(-2.5)": "-3", "ceil(2.1)": "3", "trunc(-2.7)": "-2", "floor(log10(1000))": "3", "log(1/8, 2)": "-3", "ln(1)": "0",
 	"sqrt(2.25)": "1.5", "(-8)^(1/3)": "-2", "(-8)^(2/3)": "4", "root(3^500, 100)": "243", "cbrt(27)": "3", "hypot(3, 4)": "5",
 	"(-1)^(10^30+1)": "-1", "0^5": "0", "0*pi": "0", "sin(0)": "0", "cos(0)": "1", "exp(0)": "1", "acos(1)": "0",
+	"1,000,000 / 4": "250000", "2 * (1,234.5)": "2469", "1,234,567.25": "1234567.25", "sum(1,200,300)": "501",
+	"nCr(5, 2)": "10", "average(1, 2)": "1.5", "log(1000)/log(10)": "3", "log(1)": "0",
 
 	"1/3":                    "0.33333333333333333333 (rounded; exactly 1/3)",
 	"-2/3":                   "-0.66666666666666666667 (rounded; exactly -2/3)",
@@ -33,6 +35,8 @@ var results = map[string]string{
 	"(1e40+sqrt(2))-1e40":    "1.4142135623730950488 (rounded)",
 	"(1e900+sqrt(2))-1e900":  "1.4142135623730950488 (rounded)",
 	"2pi":                    "6.2831853071795864769 (rounded)",
+	"log(100)":               "2 if log means log10; 4.605170185988091368 (rounded) if it means ln",
+	"log(8)/log(2)":          "3 (rounded)",
 	"e":                      "2.7182818284590452354 (rounded)",
 	"ln(2)":                  "0.69314718055994530942 (rounded)",
 	"exp(pi*sqrt(163))":      "262537412640768744 (rounded)",
@@ -56,11 +60,11 @@ func TestResults(t *testing.T) {
 
 var refusals = map[string][]string{
 	"division by zero":     {"1/0", "5 % 0", "0^-1", "tan(pi/2)", "1/sin(pi)", "root(2, 0)"},
-	"decimal point":        {"1,5 * 2", "1,000", "(1,5)", "sqrt(1,5)", "max(1,000)", "max(1,500, 20)", "1 000", "1.000.000", "2 1/2", "."},
+	"decimal point":        {"1,5 * 2", "1,000", "(1,5)", "sqrt(1,5)", "max(1,000)", "max(1,500, 20)", "1 000", "1.000.000", "2 1/2", ".", "1,000,00", "1,000,0000", "0,123.5", "1.000,5", "1,23.5"},
 	"too large":            {"9^9^9", "9^9^9^9", "2^40000", "1e999999999999999999999", "100000!", "1e30!", "exp(1e9)", "comb(1e9, 5e8)", "round(1, 1e9)"},
 	"too small":            {"1e-999999999", "9^-9^9", "exp(-1e9)"},
-	"ambiguous":            {"log(100)", "6/2(1+2)", "1/2pi", "e^2pi", "√2pi", "200 + 10%", "10%-3", "20% 50", "2²^3", "3²!", "sin(90/2°)"},
-	"undefined":            {"0^0", "ln(0)", "log10(-1)", "log(2, 1)", "atan2(0, 0)"},
+	"ambiguous":            {"sqrt(2 - log(100))", "6/2(1+2)", "1/2pi", "e^2pi", "√2pi", "200 + 10%", "10%-3", "20% 50", "2²^3", "3²!", "sin(90/2°)"},
+	"undefined":            {"0^0", "ln(0)", "log(0)", "log10(-1)", "log(2, 1)", "atan2(0, 0)"},
 	"not a real number":    {"sqrt(-1)", "(-8)^0.5", "(-2)^pi"},
 	"from -1 to 1":         {"asin(2)"},
 	"whole":                {"2.5!", "(-1)!", "gcd(1.5, 2)", "round(1, 0.5)"},
@@ -97,7 +101,7 @@ func FuzzEvaluate(f *testing.F) {
 		if err != nil {
 			return
 		}
-		text, _, rounded := strings.Cut(result, " (rounded")
+		text, _, rounded := strings.Cut(result, " ")
 		if _, ok := new(big.Rat).SetString(text); !ok {
 			t.Fatalf("%q = %q, which is no number", expression, result)
 		}

@@ -51,12 +51,7 @@ var functions = map[string]function{
 	"ln":    unary((*evaluator).naturalLog),
 	"log2":  unary(func(e *evaluator, x number) number { return e.logarithm(x, integer(2)) }),
 	"log10": unary(func(e *evaluator, x number) number { return e.logarithm(x, integer(10)) }),
-	"log": {1, 2, func(e *evaluator, args []number) number {
-		if len(args) == 1 {
-			panic(refuse("log is ambiguous. Write log10(x) for base 10, ln(x) for base e, or log(x, base)"))
-		}
-		return e.logarithm(args[0], args[1])
-	}},
+	"log":   {1, 2, (*evaluator).log},
 
 	"abs":   unary((*evaluator).abs),
 	"sign":  unary(func(_ *evaluator, x number) number { return integer(int64(x.sign())) }),
@@ -94,6 +89,12 @@ var functions = map[string]function{
 	"tanh":    unary(func(e *evaluator, x number) number { return e.over(e.sinh(x), e.cosh(x)) }),
 }
 
+// synonyms are what calculators and programming languages call some of the functions.
+var synonyms = map[string]string{
+	"arcsin": "asin", "arccos": "acos", "arctan": "atan", "avg": "mean", "average": "mean", "ceiling": "ceil",
+	"fact": "factorial", "binomial": "comb", "choose": "comb", "ncr": "comb", "npr": "perm", "power": "pow",
+}
+
 func functionNames() string { return strings.Join(slices.Sorted(maps.Keys(functions)), " ") }
 
 func (e *evaluator) call(name string, args []number) number {
@@ -121,6 +122,16 @@ func (e *evaluator) naturalLog(x number) number {
 		panic(refuse("the logarithm of zero or of a negative number is undefined"))
 	}
 	return e.roughly(e.ln(e.ballOf(x)))
+}
+
+func (e *evaluator) log(args []number) number {
+	if len(args) == 2 {
+		return e.logarithm(args[0], args[1])
+	}
+	if e.bareLog = true; e.logIsNatural {
+		return e.naturalLog(args[0])
+	}
+	return e.logarithm(args[0], integer(10))
 }
 
 func (e *evaluator) logarithm(x, base number) number {

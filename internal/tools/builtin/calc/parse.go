@@ -1,6 +1,8 @@
 package calc
 
 import (
+	"cmp"
+	"regexp"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -26,6 +28,7 @@ const (
 
 var (
 	errNotArithmetic = refuse("the expression is incomplete or not arithmetic. Write one such as (1.5 + 2) * 3")
+	errComma         = refuse("a comma in a number is ambiguous. %s", commaAdvice)
 	errRaised        = refuse("this raised number is ambiguous. Write powers with ^ and parentheses")
 )
 
@@ -129,16 +132,28 @@ func (s *speller) token() error {
 	}
 }
 
+// thousands matches a number whose commas cannot be decimal ones, since another or a point follows.
+var thousands = regexp.MustCompile(`^([1-9]\d{0,2},\d{3}(?:(?:,\d{3})*\.\d+|(?:,\d{3})+))(?:[^\d,.eE]|$)`)
+
 func (s *speller) number() error {
 	if s.afterValue {
 		return refuse("an operator is missing before a number. %s", commaAdvice)
 	}
 	s.out.WriteByte('`')
-	s.out.WriteString(s.take(numberLength(s.rest)))
+	if length := numberLength(s.rest); s.inCall() || !startsWith(s.rest[length:], ",") {
+		s.out.WriteString(s.take(length))
+	} else if grouped := thousands.FindStringSubmatch(s.rest); grouped != nil {
+		s.out.WriteString(strings.ReplaceAll(s.take(len(grouped[1])), ",", ""))
+	} else {
+		return errComma
+	}
 	s.out.WriteByte('`')
 	s.afterValue = true
 	return nil
 }
+
+// inCall reports whether a comma here would separate arguments.
+func (s *speller) inCall() bool { return s.groups[s.depth].call }
 
 func numberLength(text string) int {
 	if len(text) > 2 && text[0] == '0' && startsWith(text[1:], "xXbBoO") && startsWith(text[2:], digits+"abcdefABCDEF") {
@@ -178,7 +193,7 @@ func (s *speller) word() error {
 		}
 		return s.suffix("radians")
 	}
-	return s.function(name)
+	return s.function(cmp.Or(synonyms[name], name))
 }
 
 func (s *speller) function(name string) error {
@@ -257,8 +272,8 @@ func (s *speller) suffix(function string) error {
 
 func (s *speller) comma() error {
 	tight := !s.spaced && startsWith(s.rest, digits)
-	if !s.groups[s.depth].call || tight && s.rest[0] == '0' && span(s.rest, digits) > 1 {
-		return refuse("a comma in a number is ambiguous. %s", commaAdvice)
+	if !s.inCall() || tight && s.rest[0] == '0' && span(s.rest, digits) > 1 {
+		return errComma
 	}
 	s.tightComma, s.looseComma = s.tightComma || tight, s.looseComma || !tight
 	s.out.WriteByte(',')
