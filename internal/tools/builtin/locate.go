@@ -15,7 +15,10 @@ import (
 // are not told the user's. Under English, "Parigi" is a town in Indonesia. So we ask
 // in one likely language after another until a place is too large to be a namesake.
 
-const maxCityRunes = 200
+const (
+	maxCityRunes = 200
+	smallTown    = 2_000
+)
 
 // latinLanguages are tried, in this order, for a name in no script of scriptLanguages.
 var latinLanguages = []string{"en", "it", "de", "es", "fr", "pt", "pl", "nl", "tr", "cs", "sv", "da", "ro"}
@@ -59,7 +62,7 @@ func enoughPeople(languagesTried int) float64 {
 	case languagesTried < 9:
 		return 20_000
 	}
-	return 2_000
+	return smallTown
 }
 
 // locate finds the place that city, such as "Portland, Maine, USA", most likely means.
@@ -91,7 +94,7 @@ func (o *openMeteo) locate(ctx context.Context, city string) (place, error) {
 
 // splitCity separates a place's name from the areas that it should lie in.
 func splitCity(city string) (name string, areas []string) {
-	for part := range strings.FieldsFuncSeq(city, func(r rune) bool { return strings.ContainsRune(",()，、،", r) }) {
+	for part := range strings.FieldsFuncSeq(city, func(r rune) bool { return strings.ContainsRune(`,()"?，、،`, r) }) {
 		if name == "" {
 			name = oneLine(part)
 		} else if area := oneLine(strings.TrimFunc(part, func(r rune) bool { return unicode.IsDigit(r) || unicode.IsSpace(r) })); area != "" {
@@ -103,7 +106,10 @@ func splitCity(city string) (name string, areas []string) {
 
 func (o *openMeteo) bestMatch(ctx context.Context, name string, areas []string) (best match, err error) {
 	if len(areas) > 0 {
-		if best, err = o.searchArea(ctx, name, areas); err != nil || best.fit >= likelyFit {
+		best, err = o.searchArea(ctx, name, areas)
+		// The geocoder prefers a state's code, and so takes "Delhi, IN" to a hamlet in Indiana.
+		doubtful := best.Population < smallTown && len(areas) == 1 && isStateAndCountry(areas[0])
+		if err != nil || best.fit >= likelyFit && !doubtful {
 			return best, err
 		}
 	}

@@ -47,20 +47,6 @@ func (p place) englishCountry() string {
 	return display.English.Regions().Name(country)
 }
 
-// liesIn reports whether area is a name or code of the place's district, region or country.
-func (p place) liesIn(area string) bool {
-	area = strings.TrimPrefix(fold(strings.ReplaceAll(area, ".", "")), "the ")
-	if country, err := language.ParseRegion(area); err == nil && country.Canonicalize().String() == p.CountryCode {
-		return true
-	}
-	if p.CountryCode == "US" {
-		area = cmp.Or(americanAreas[area], area)
-	}
-	return slices.ContainsFunc([]string{p.District, p.Region, p.Country, p.englishCountry()}, func(name string) bool {
-		return name != "" && fold(name) == area
-	})
-}
-
 // fold drops what people vary in a name: case, accents and punctuation.
 func fold(name string) string {
 	return oneLine(strings.Map(func(r rune) rune {
@@ -121,18 +107,4 @@ func (m match) rank() float64 {
 		return m.weight() * 20
 	}
 	return m.weight()
-}
-
-// americanAreas spells out what follows a town's name in the United States.
-var americanAreas = map[string]string{
-	"al": "alabama", "ak": "alaska", "az": "arizona", "ar": "arkansas", "ca": "california", "co": "colorado",
-	"ct": "connecticut", "de": "delaware", "dc": "district of columbia", "fl": "florida", "ga": "georgia", "hi": "hawaii",
-	"id": "idaho", "il": "illinois", "in": "indiana", "ia": "iowa", "ks": "kansas", "ky": "kentucky", "la": "louisiana",
-	"me": "maine", "md": "maryland", "ma": "massachusetts", "mi": "michigan", "mn": "minnesota", "ms": "mississippi",
-	"mo": "missouri", "mt": "montana", "ne": "nebraska", "nv": "nevada", "nh": "new hampshire", "nj": "new jersey",
-	"nm": "new mexico", "ny": "new york", "nc": "north carolina", "nd": "north dakota", "oh": "ohio", "ok": "oklahoma",
-	"or": "oregon", "pa": "pennsylvania", "ri": "rhode island", "sc": "south carolina", "sd": "south dakota",
-	"tn": "tennessee", "tx": "texas", "ut": "utah", "vt": "vermont", "va": "virginia", "wa": "washington",
-	"wv": "west virginia", "wi": "wisconsin", "wy": "wyoming",
-	"america": "united states", "united states of america": "united states",
 }

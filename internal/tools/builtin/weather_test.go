@@ -58,13 +58,18 @@ func TestWeatherFindsThePlace(t *testing.T) {
 		{"Paris Texas", "Paris, Texas, United States", 14},
 		{"Paris, U.S.A.", "Paris, Texas, United States", 2},
 		{"London, UK", "London, England, United Kingdom", 2},
+		{"London, Great Britain", "London, England, United Kingdom", 2},
+		{"London, Regno Unito", "London, England, United Kingdom", 2},
+		{"Prague, Czech Republic", "Prague, Czechia", 2},
+		{"Berlin, DE", "Berlin, Germany", 2},
+		{`"Paris"?`, "Paris, Île-de-France, France", 1},
 		{"London, ON", "London, Ontario, Canada", 1},
 		{"Parigi, Francia", "Parigi, Île-de-France, France", 3},
 		{"Parigi, France", "Parigi, Île-de-France, France", 3},
 		{"Parigi, Indonesia", "Parigi, Central Sulawesi, Indonesia", 1},
 		{"Monaco, Germania", "Monaco di Baviera, Bavaria, Germany", 3},
 		{"Portland, Maine, USA", "Portland, Maine, United States", 1},
-		{"Portland, ME, Stati Uniti", "Portland, Maine, United States", 3},
+		{"Portland, ME, Stati Uniti", "Portland, Maine, United States", 1},
 	} {
 		meteo.Searches.Store(0)
 		result := weatherCaller(t, cfg)(test.city)

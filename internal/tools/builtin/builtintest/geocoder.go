@@ -87,6 +87,7 @@ var places = []place{
 	{"Valencia|fr:Valence", "Valencia", "ES", "PPLA", 820_000, 39.47, -0.38, 14},
 	{"Frankfurt am Main", "Hesse", "DE", "PPLA3", 650_000, 50.12, 8.68, 2},
 	{"Frankfurt", "Bavaria", "DE", "PPL", 150, 49.68, 10.53, 1},
+	{"Berlin", "Delaware|DE", "US", "PPL", 0, 38.7, -75.5, 5},
 	{"Berlin|it:Berlino", "Berlin", "DE", "PPLC", 3_400_000, 52.52, 13.41, 1},
 	{"Gstaad", "Bern", "CH", "PPL", 0, 46.47, 7.29, -5},
 	{"Longyearbyen", "Svalbard", "SJ", "PPLC", 2_000, 78.22, 15.65, -13},
@@ -117,9 +118,21 @@ func (p place) score(name, language string) (best float64) {
 }
 
 func (p place) liesIn(area, language string) bool {
-	_, regions := p.region.in(language)
 	_, country := countries[p.country].in(language)
-	return slices.ContainsFunc(slices.Concat(regions, country, []string{p.country}), func(name string) bool { return plain(name) == plain(area) })
+	if p.inRegion(area, language) || holds(country, area) {
+		return true
+	}
+	// A region's abbreviation beats a country's code.
+	return plain(p.country) == plain(area) && !slices.ContainsFunc(places, func(other place) bool { return other.inRegion(area, language) })
+}
+
+func (p place) inRegion(area, language string) bool {
+	_, names := p.region.in(language)
+	return holds(names, area)
+}
+
+func holds(names []string, wanted string) bool {
+	return slices.ContainsFunc(names, func(name string) bool { return plain(name) == plain(wanted) })
 }
 
 func geocode(query url.Values) (int, object) {
