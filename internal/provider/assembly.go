@@ -97,18 +97,6 @@ func tokens(value string) int {
 	return max(int(count), 0)
 }
 
-// memberOf returns the JSON of an object's member, or "".
-func memberOf(value, name string) string {
-	if isObject(value) {
-		for key, inner := range chat.Members(value) {
-			if key == name {
-				return inner
-			}
-		}
-	}
-	return ""
-}
-
 // reply returns what has been assembled.
 func (a *assembly) reply() *chat.Reply {
 	if a.content.held != "" {

@@ -101,8 +101,6 @@ func (b *block) absorb(next *block) {
 	}
 }
 
-func isBlank(value string) bool { return value == "" || value == "null" || value == `""` }
-
 // json returns the storable array, or "" if it is empty.
 func (list blocks) json() string {
 	if len(list) == 0 {

@@ -108,16 +108,16 @@ func (all *calls) find(f fragment) *call {
 	if len(all.list) == 0 {
 		return nil
 	}
-	last, indexed, named := all.list[len(all.list)-1], all.byIndex[f.index], all.byID[f.id]
-	switch {
-	case f.id == "":
-		named = nil
-	case f.index != "" && indexed != nil && cmp.Or(indexed.id, f.id) == f.id:
-		return indexed // Two calls may share an id.
+	last, indexed := all.list[len(all.list)-1], all.byIndex[f.index]
+	var named *call
+	if f.id != "" {
+		named = all.byID[f.id]
 	}
 	switch {
 	case f.index == "":
 		return cmp.Or(named, last)
+	case indexed != nil && (indexed.id == "" || indexed.id == f.id):
+		return indexed // Two calls may share an id.
 	case indexed != nil:
 		return cmp.Or(named, indexed)
 	case last.id == "" && last.name == "" && last.arguments.empty():

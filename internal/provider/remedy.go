@@ -50,6 +50,8 @@ var remedyTable = []remedy{
 	{topic: `\brefusal\b`, complaint: unwanted, set: dropRefusal},
 	{topic: `extra_content`, complaint: unwanted, set: dropExtraContent, clear: signCalls},
 	{topic: `thought[_ ]?signature`, set: signCalls, clear: dropExtraContent},
+	// A gateway may have moved the model to a server that wants what the last one refused.
+	{topic: `reasoning[_ ]details|thinking`, complaint: wanted + `|\bexpected`, clear: dropReasoningDetails | dropThinkingBlocks},
 	{topic: `signature`, complaint: stale, set: dropReasoningDetails | dropThinkingBlocks | dropExtraContent, passing: true, warning: staleWarning},
 	{topic: `encrypted|\bitem\b`, complaint: stale, set: dropReasoningItems, passing: true, warning: staleWarning},
 
@@ -66,6 +68,7 @@ var remedyTable = []remedy{
 	{topic: `description`, complaint: `long|length|1024`, set: shortDescriptions},
 	{topic: schemas, complaint: `top.level`, set: flatSchemaRoot},
 	{topic: schemas, complaint: unwanted + `|invalid value at`, set: plainSchemas},
+	{topic: `schema for (function|tool)|\.parameters`, set: plainSchemas, passing: true},
 	{topic: `toolconfig|\btools\b`, complaint: `must be (defined|provided|specified)|without .?tools|tools.{0,20} (is|are) required`, set: toolsWithHistory},
 	{topic: `tool[_ ]choice`, complaint: unwanted + `|string|invalid (tool|value|type)`, set: forceByNarrowing},
 	{topic: `tool[_ ]choice|force[ds] tool`, complaint: unwanted + `|may not|not compatible|incompatible`, set: cannotForce, passing: true},

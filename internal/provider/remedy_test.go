@@ -108,6 +108,19 @@ func TestCallsInTheHistoryGetAToolWhereTheyNeedOne(t *testing.T) {
 	equal(t, "retry", server.Requests()[1].Get("[tools.#,tool_choice]").Raw, `[1,"none"]`)
 }
 
+func TestASchemaRefusedForNoStatedReasonIsMadePlainForThatRun(t *testing.T) {
+	server := pt.New(t, pt.Fail(http.StatusBadRequest, errorOf("Invalid schema for function 'now'.")), pt.Text("ok"), pt.Text("ok"))
+	model := modelOf(t, only(provider.Config{BaseURL: server.URL}), pt.Model)
+	for range 2 {
+		r := startWith(t, model)
+		r.Tools = &chat.ToolList{Specs: []chat.ToolSpec{{Name: "now", Parameters: []byte(`{"additionalProperties":false}`)}}}
+		r.step()
+	}
+	for i, want := range []bool{true, false, true} {
+		equal(t, "the whole schema is sent", has("additionalProperties")(server.Requests()[i]), want)
+	}
+}
+
 func TestTheClientsOwnParametersAreNeverGivenUp(t *testing.T) {
 	for field, c := range map[string]struct {
 		params chat.Params
@@ -143,10 +156,23 @@ func TestOneConversationsStaleStateDoesNotCostOthersTheirs(t *testing.T) {
 	equal(t, "state in the next run", has("thinking_blocks")(server.Requests()[2]), true)
 }
 
+func TestWhatWasLearnedGivesWayToALaterRefusal(t *testing.T) {
+	server := pt.New(t,
+		pt.Fail(http.StatusBadRequest, errorOf("thinking_blocks is unsupported")), pt.Text("ok"),
+		pt.Fail(http.StatusBadRequest, errorOf("Expected `thinking` or `redacted_thinking`, but found `text`.")), pt.Text("ok"))
+	history := []string{question, `{"role":"assistant","content":"x","thinking_blocks":[{"type":"thinking","signature":"s"}]}`, question}
+	r := start(t, provider.Config{BaseURL: server.URL}, history...)
+	r.step()
+	startWith(t, r.model, history...).step()
+	for i, want := range []bool{true, false, false, true} {
+		equal(t, "state is sent", has("thinking_blocks")(server.Requests()[i]), want)
+	}
+}
+
 func TestAnIgnoredChoiceIsPutAnotherWay(t *testing.T) {
 	call := pt.Calls(pt.Call{ID: "a", Name: "now", Arguments: "{}"})
 	t.Run("named", func(t *testing.T) {
-		server := pt.New(t, pt.Text("No."), call, pt.Text("No."))
+		server := pt.New(t, pt.Text("No."), call, pt.Calls(pt.Call{ID: "b", Name: "calc", Arguments: "{}"}))
 		r := start(t, provider.Config{BaseURL: server.URL})
 		r.ToolChoice = chat.ToolChoice{Mode: chat.ChoiceRequired, Name: "now"}
 		equal(t, "tokens of both requests", r.step().Usage.TotalTokens, 30)
