@@ -1,7 +1,11 @@
 package main
 
 import (
+	"cmp"
 	"context"
+	"encoding/pem"
+	"io"
+	"log"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -31,7 +35,9 @@ type lab struct {
 	provider   *script.Provider
 	// outside plays the provider and the tools' services.
 	outside *httptest.Server
-	client  *http.Client
+	// secure, if set, plays the provider over TLS.
+	secure *httptest.Server
+	client *http.Client
 }
 
 func newLab(ctx context.Context, chosen options) (*lab, error) {
@@ -64,6 +70,12 @@ func (l *lab) openOutside() {
 	mux.HandleFunc("/records/{id}/{operation}", serveRecord)
 	mux.Handle("/mcp/{count}", mcpHandler())
 	l.outside = httptest.NewServer(mux)
+	if l.TLS {
+		l.secure = httptest.NewUnstartedServer(mux)
+		l.secure.EnableHTTP2 = true
+		l.secure.Config.ErrorLog = log.New(io.Discard, "", 0) // Servers that stop break off their handshakes.
+		l.secure.StartTLS()
+	}
 	l.client = &http.Client{Timeout: requestTimeout, Transport: &http.Transport{MaxIdleConnsPerHost: 4096, IdleConnTimeout: time.Minute}}
 }
 
@@ -82,8 +94,24 @@ func (l *lab) prepare(ctx context.Context) (err error) {
 	return err
 }
 
+func (l *lab) providerURL() string { return cmp.Or(l.secure, l.outside).URL + "/v1" }
+
+// trust makes Go, Python and Node accept the provider's certificate.
+func (l *lab) trust() (env []string, err error) {
+	if l.secure == nil {
+		return nil, nil
+	}
+	file := filepath.Join(l.scratch, "provider.pem")
+	certificate := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: l.secure.Certificate().Raw})
+	return []string{"SSL_CERT_FILE=" + file, "NODE_EXTRA_CA_CERTS=" + file}, os.WriteFile(file, certificate, 0o644)
+}
+
 func (l *lab) close() {
-	l.outside.CloseClientConnections()
-	l.outside.Close()
+	for _, played := range []*httptest.Server{l.outside, l.secure} {
+		if played != nil {
+			played.CloseClientConnections()
+			played.Close()
+		}
+	}
 	os.RemoveAll(l.scratch)
 }

@@ -24,6 +24,7 @@ type options struct {
 	Servers   []string       `short:"s" default:"${servers}" enum:"${servers}" help:"The servers to compare."`
 	Rounds    int            `short:"r" default:"5" help:"How often each server takes its turn. Figures are medians of the turns."`
 	Length    float64        `default:"1" help:"Multiplies the number of conversations in a turn."`
+	TLS       bool           `name:"tls" help:"Serve the provider over HTTPS and HTTP/2, as a hosted one is."`
 	Binary    string         `type:"existingfile" xor:"build" help:"Measure this toolchat, and build none."`
 	Profile   string         `type:"path" xor:"build" placeholder:"DIR" help:"Write toolchat's CPU and heap profiles here."`
 	Scale     bool           `help:"In place of the workloads, put each feature to an input and to ten times that input."`

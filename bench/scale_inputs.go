@@ -93,7 +93,7 @@ func (l *lab) throughEachRoute(build func(n int) func() conversation) []probe {
 	var probes []probe
 	for _, r := range routes {
 		files := configOf(script.Object{
-			"providers": script.Object{"scripted": script.Object{"base_url": l.outside.URL + "/v1", "wire": r.wire}},
+			"providers": script.Object{"scripted": script.Object{"base_url": l.providerURL(), "wire": r.wire}},
 			"models":    script.Object{script.Model: script.Object{"provider": "scripted"}},
 			"tools": script.Object{
 				"http":   script.Object{"query": l.httpTool(0, "POST", "")},

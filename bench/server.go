@@ -76,14 +76,18 @@ func (s *server) launch(ctx context.Context, files map[string]string) error {
 			return err
 		}
 	}
+	trust, err := s.lab.trust()
+	if err != nil {
+		return err
+	}
 	_, port, _ := net.SplitHostPort(address)
 	s.Process, err = process.Start(ctx, process.Spec{
 		Command: s.lab.commands[s.name],
-		Env: []string{
-			"HOME=" + s.dir, "OPENAI_BASE_URL=" + s.lab.outside.URL + "/v1", "OPENAI_API_KEY=scripted-key",
-			"TOOLCHAT_LISTEN=" + address, "TOOLCHAT_DATA_DIR=" + filepath.Join(s.dir, dataFolder), "PROFILE_LISTEN=" + s.profiler,
-			"PORT=" + port, "TOOLS_FILE=" + toolsFile, "LANGSMITH_TRACING=false", "NODE_ENV=production",
-		},
+		Env: append(trust,
+			"HOME="+s.dir, "OPENAI_BASE_URL="+s.lab.providerURL(), "OPENAI_API_KEY=scripted-key",
+			"TOOLCHAT_LISTEN="+address, "TOOLCHAT_DATA_DIR="+filepath.Join(s.dir, dataFolder), "PROFILE_LISTEN="+s.profiler,
+			"PORT="+port, "TOOLS_FILE="+toolsFile, "LANGSMITH_TRACING=false", "NODE_ENV=production",
+		),
 		Dir: s.dir, Log: filepath.Join(s.dir, "server.log"), Core: s.lab.serverCore, URL: "http://" + address,
 	})
 	return err
