@@ -44,7 +44,7 @@ var routes = map[string]struct {
 	"GET /v1/runs/{id}/events":      {nil, readers},
 	"DELETE /v1/runs/{id}":          {nil, owners},
 	"POST /v1/runs/{id}/cancel":     {nil, statuses{401, 401, 200, 404, 404, 403, 200}},
-	"POST /v1/runs/{id}/approvals":  {decision("refund_a", true), statuses{401, 401, 403, 404, 404, 200, 200}},
+	"POST /v1/runs/{id}/approvals":  {approving("refund_a"), statuses{401, 401, 403, 404, 404, 200, 200}},
 	"GET /v1/conversations":         {nil, anyKey},
 	"GET /v1/conversations/{id}":    {nil, readers},
 	"DELETE /v1/conversations/{id}": {nil, owners},
@@ -129,10 +129,10 @@ func TestStoredRunsCountAgainstTheirOwnersLimit(t *testing.T) {
 	eventually(t, "a run was accepted", func() bool { return web.Chat(ask("call look:a", background)).Status == http.StatusAccepted })
 
 	web.Chat(ask("hello", nil)).Want(http.StatusTooManyRequests)
-	staff.Post(pathOf(paused)+"/approvals", decision("refund_a", true)).Want(http.StatusTooManyRequests)
+	staff.Post(pathOf(paused)+"/approvals", approving("refund_a")).Want(http.StatusTooManyRequests)
 	staff.Chat(ask("hello", nil)).Want(http.StatusOK)
 	look.open()
 	eventually(t, "the approval was taken", func() bool {
-		return staff.Post(pathOf(paused)+"/approvals", decision("refund_a", true)).Status == http.StatusOK
+		return staff.Post(pathOf(paused)+"/approvals", approving("refund_a")).Status == http.StatusOK
 	})
 }

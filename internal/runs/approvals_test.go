@@ -18,7 +18,7 @@ func TestAnApprovalPausesAPlainRunAndWorksAfterARestart(t *testing.T) {
 	first.Stop()
 
 	service := w.start()
-	approval := decision("refund_a", true)
+	approval := approving("refund_a")
 	approval["stream"] = true
 	reply := service.Post(pathOf(run)+"/approvals", approval).Want(http.StatusOK)
 	reply.Done().Has("status", "completed", "output", "Got a and b", "id", run.Get("id").Str,
@@ -35,8 +35,8 @@ func TestADenialBecomesTheToolMessage(t *testing.T) {
 	run := service.Chat(ask("call refund:a refund:b", nil)).Want(http.StatusOK)
 	path := pathOf(run) + "/approvals"
 
-	service.Post(path, decision("refund_a", true)).Want(http.StatusBadRequest).Contains("detail", "refund_b")
-	service.Post(path, decision("other", true)).Want(http.StatusBadRequest).Has("field", "decisions[0].tool_call_id")
+	service.Post(path, approving("refund_a")).Want(http.StatusBadRequest).Contains("detail", "refund_b")
+	service.Post(path, approving("other")).Want(http.StatusBadRequest).Has("field", "decisions[0].tool_call_id")
 	service.Post(path, `{"decisions":[{"tool_call_id":"refund_a"}]}`).Want(http.StatusBadRequest).Has("field", "decisions[0].approve")
 	service.Post(path, `{}`).Want(http.StatusBadRequest).Has("field", "decisions")
 	service.Post(path, `{"background":true,"decisions":[{"tool_call_id":"refund_b","approve":true},
@@ -53,7 +53,7 @@ func TestADecisionCountsOnce(t *testing.T) {
 			replicas := []*apptest.Service{w.start(), w.start()}
 			run := replicas[0].Chat(ask("call refund:a", fields)).Want(http.StatusOK)
 			replies := atOnce(8, func(i int) *apptest.Reply {
-				return replicas[i%2].Post(pathOf(run)+"/approvals", decision("refund_a", true))
+				return replicas[i%2].Post(pathOf(run)+"/approvals", approving("refund_a"))
 			})
 			if len(replies[http.StatusOK]) != 1 || len(replies[http.StatusConflict]) != 7 {
 				t.Errorf("got %v, want one 200 and seven 409s", replies)
@@ -91,7 +91,7 @@ func TestAnApprovedCallNeedsTodaysRights(t *testing.T) {
 
 			w.config = strings.Replace(w.config, c.old, c.new, 1)
 			master := w.start().As(masterKey)
-			master.Post(pathOf(run)+"/approvals", decision("refund_a", true)).Want(c.status)
+			master.Post(pathOf(run)+"/approvals", approving("refund_a")).Want(c.status)
 			master.Get(pathOf(run)).Has("executions.#.status", `["not_run"]`, "pending", "[]")
 			w.wantRan()
 		})
@@ -105,7 +105,7 @@ func TestForwardedHeadersLiveInMemoryAndComeFromTheOwnerOnly(t *testing.T) {
 		return pathOf(service.With("X-Token", "owner-secret").With("Idempotency-Key", key).Chat(ask("call refund:a", nil)).Want(http.StatusOK))
 	}
 	approve := func(service *apptest.Service, run string) *apptest.Reply {
-		return service.With("X-Token", "approver-secret").Post(run+"/approvals", decision("refund_a", true)).Want(http.StatusOK)
+		return service.With("X-Token", "approver-secret").Post(run+"/approvals", approving("refund_a")).Want(http.StatusOK)
 	}
 
 	approve(first, begin(first, "same replica")).Has("executions.0.status", "ok")
@@ -157,7 +157,7 @@ func TestAnExpiredApprovalCannotBeDecidedBeforeTheSweep(t *testing.T) {
 	service := w.start()
 	run := service.Chat(ask("call refund:a", nil)).Want(http.StatusOK)
 	w.exec(`UPDATE runs SET paused_at = 1`)
-	service.Post(pathOf(run)+"/approvals", decision("refund_a", true)).Want(http.StatusConflict)
+	service.Post(pathOf(run)+"/approvals", approving("refund_a")).Want(http.StatusConflict)
 	w.wantRan()
 }
 
@@ -166,6 +166,6 @@ func TestCancellingAPausedRunClosesItsCalls(t *testing.T) {
 	service := w.start()
 	run := service.Chat(ask("call refund:a", nil)).Want(http.StatusOK)
 	service.Post(pathOf(run)+"/cancel", nil).Want(http.StatusOK).Has("status", "cancelled", "pending", "[]", "executions.0.status", "not_run")
-	service.Post(pathOf(run)+"/approvals", decision("refund_a", true)).Want(http.StatusConflict)
+	service.Post(pathOf(run)+"/approvals", approving("refund_a")).Want(http.StatusConflict)
 	w.wantRan()
 }

@@ -81,7 +81,7 @@ func TestPendingCallsComeBeforeAnythingElse(t *testing.T) {
 	refused(result("locate_a"), result("refund_b"), result("locate_c"))
 	w.wantRan()
 
-	service.Post(pathOf(run)+"/approvals", decision("refund_b", true)).Want(http.StatusOK).Has("pending.#.kind", `["client","client"]`)
+	service.Post(pathOf(run)+"/approvals", approving("refund_b")).Want(http.StatusOK).Has("pending.#.kind", `["client","client"]`)
 	service.Get("/v1/conversations/c").Has("pending.#.tool_call_id", `["locate_a","locate_c"]`)
 	refused(hello)
 	refused(result("locate_a"))

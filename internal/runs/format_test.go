@@ -42,7 +42,7 @@ func TestTheFirstFormatOpensWhole(t *testing.T) {
 	service.With("Idempotency-Key", "chat").Chat(fixtureChat).Want(http.StatusOK).Has("output", "Got é and b")
 	service.With("Idempotency-Key", "invoke").Post("/v1/tools/pay/invoke", fixtureInvocation).Want(http.StatusOK).Has("message.content", "invoked")
 	service.Chat(say(result("locate_a"))).Want(http.StatusOK).Has("messages.#", "8")
-	service.Post(only("tool=refund&status=requires_action")+"/approvals", decision("refund_waiting", true)).Has("output", "Got waiting and c")
+	service.Post(only("tool=refund&status=requires_action")+"/approvals", approving("refund_waiting")).Has("output", "Got waiting and c")
 	service.Get(only("user=eve")+"/events").Done().Has("executions.#.status", `["ok","outcome_unknown"]`)
 	w.wantRan("refund:waiting", "look:crashed")
 }

@@ -94,7 +94,7 @@ func TestARunThatPausesWhileDrainingIsKept(t *testing.T) {
 	answer.open()
 	run := receive(t, reply).Want(http.StatusOK)
 	receive(t, stopped)
-	w.start().Post(pathOf(run)+"/approvals", decision("refund_a", true)).Want(http.StatusOK).Has("output", "Got a")
+	w.start().Post(pathOf(run)+"/approvals", approving("refund_a")).Want(http.StatusOK).Has("output", "Got a")
 }
 
 func TestAClientThatOutlastsDrainingLearnsWhereItsRunIs(t *testing.T) {

@@ -213,11 +213,11 @@ func (w *world) sql() *sql.DB {
 	return db
 }
 
-func (w *world) exec(query string, args ...any) {
+func (w *world) exec(query string) {
 	w.t.Helper()
 	db := w.sql()
 	defer db.Close()
-	if _, err := db.Exec(query, args...); err != nil {
+	if _, err := db.Exec(query); err != nil {
 		w.t.Fatal(err)
 	}
 }
@@ -290,8 +290,8 @@ func finished(client apptest.Client, run *apptest.Reply) *apptest.Reply {
 	return client.Get(pathOf(run) + "/events").Want(http.StatusOK).Done()
 }
 
-func decision(callID string, approve bool) object {
-	return object{"decisions": []object{{"tool_call_id": callID, "approve": approve}}}
+func approving(callID string) object {
+	return object{"decisions": []object{{"tool_call_id": callID, "approve": true}}}
 }
 
 // liveStream is a streamed reply that is read event by event.

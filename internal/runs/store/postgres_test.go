@@ -20,7 +20,7 @@ func openEmpty(t testing.TB) *Store {
 
 func TestAReplicaThatFreezesInATransactionLosesItsLocks(t *testing.T) {
 	s := openEmpty(t)
-	lease, err := create(t, s, "run_1", "")
+	lease, err := create(t, s, "run_1")
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -44,13 +44,13 @@ func TestAFullDiskIsACertainFailureThatPasses(t *testing.T) {
 	var err error
 	for i := 0; err == nil && i < 1000; i++ {
 		id = fmt.Sprint("run_", i)
-		_, err = create(t, s, id, "")
+		_, err = create(t, s, id)
 	}
 	if err == nil || errors.Is(err, ErrUncertain) || errors.Is(err, ErrConflict) {
 		t.Fatalf("a full disk gave %v", err)
 	}
 	limitPages(1 << 20)
-	if _, err := create(t, s, id, ""); err != nil {
+	if _, err := create(t, s, id); err != nil {
 		t.Errorf("with room again: %v", err)
 	}
 }

@@ -14,16 +14,16 @@ import (
 
 // The service's tests cover the store through the API. These reach what it cannot cause.
 
-func create(t testing.TB, s *Store, id, key string) (Lease, error) {
+func create(t testing.TB, s *Store, id string) (Lease, error) {
 	head := Head{Request: &plan.Request{Caller: "web"}, CreatedAt: time.Now()}
-	return s.Create(t.Context(), &NewRun{ID: id, Key: Key{Name: key}, Journal: Journal{Head: head}}, time.Hour)
+	return s.Create(t.Context(), &NewRun{ID: id, Journal: Journal{Head: head}}, time.Hour)
 }
 
 var invocation = toolcall.Invocation(chat.ToolCall{ID: "1", Name: "pay", Arguments: "{}"})
 
 func TestAnAppendWhoseCommitWentUnconfirmedCanBeRepeated(t *testing.T) {
 	s := openEmpty(t)
-	lease, err := create(t, s, "run_1", "")
+	lease, err := create(t, s, "run_1")
 	for range 2 {
 		err = errors.Join(err, s.Append(t.Context(), lease, Ending{}, invocation, toolcall.Entry{Started: "1"}))
 	}
@@ -46,7 +46,7 @@ func TestAnAppendWhoseCommitWentUnconfirmedCanBeRepeated(t *testing.T) {
 
 func TestAnOldEpochRenewsAndReleasesNothing(t *testing.T) {
 	s := openEmpty(t)
-	old, err := create(t, s, "run_1", "")
+	old, err := create(t, s, "run_1")
 	if err != nil {
 		t.Fatal(err)
 	}
