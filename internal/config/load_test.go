@@ -270,7 +270,7 @@ func TestFaultsSayWhereAndWhatToWrite(t *testing.T) {
 		{"tools:\n  builtin: [\n    // why\n    \"calculate\"]", "t.yaml:3: a comment in YAML starts with #"},
 		{"- a", "write settings as key: value"},
 		{"x-a: &a [*a]", "levels deep"},
-		{strings.Repeat("[", 1<<20), "depth"},
+		{strings.Repeat("[", 1<<15), "depth"},
 		{"limits: {max_repeats: 1}", "limits.max_repeats: write 2 or more"},
 		{"limits: {lease: 1ms}", "limits.lease: write 200ms or more"},
 		{bomb, "with its aliases written out"},

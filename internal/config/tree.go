@@ -41,34 +41,58 @@ func isNull(node *yaml.Node) bool { return node.Kind == yaml.ScalarNode && node.
 // simplify resolves aliases and merges in place, and refuses what YAML allows
 // but nobody means.
 func simplify(root *yaml.Node) error {
-	budget := maxTreeBytes
-	var visit func(node *yaml.Node, depth int) error
-	visit = func(node *yaml.Node, depth int) error {
-		if budget -= bytesPerNode + len(node.Value); budget < 0 || depth > maxDepth {
-			return faultAt(node, "with its aliases written out, the file is over %d MiB or %d levels deep", maxTreeBytes>>20, maxDepth)
-		}
-		if node.Style&yaml.TaggedStyle != 0 && !strings.HasPrefix(node.ShortTag(), "!!") {
-			return faultAt(node, "YAML tags are not supported; put quotes around a value that starts with !")
-		}
-		for i, child := range node.Content {
-			if child.Kind == yaml.AliasNode {
-				node.Content[i] = child.Alias
-			}
-			if err := visit(node.Content[i], depth+1); err != nil {
-				return err
-			}
-		}
-		switch unquoted := node.Kind == yaml.ScalarNode && node.Style == 0; {
-		case unquoted && mistyped.MatchString(node.Value):
-			return faultAt(node, "this line %s", typographyIn(node.Value))
-		case unquoted && jsonComment.MatchString(node.Value):
-			return faultAt(node, "a comment in YAML starts with #; if this is a value, put quotes around it")
-		case node.Kind == yaml.MappingNode:
-			return mergeKeys(node)
-		}
-		return nil
+	_, err := extents{}.simplify(root, 0)
+	return err
+}
+
+// extent is the size of a value with its aliases written out.
+type extent struct{ bytes, levels int }
+
+func (e extent) exceeds(depth int) bool { return e.bytes > maxTreeBytes || depth+e.levels > maxDepth }
+
+// extents has the anchors that are done, so that an alias costs no second visit.
+type extents map[*yaml.Node]extent
+
+func (done extents) simplify(node *yaml.Node, depth int) (extent, error) {
+	size, isDone := done[node]
+	if isDone {
+		return size, nil
 	}
-	return visit(root, 0)
+	size.bytes = bytesPerNode + len(node.Value)
+	for i, child := range node.Content {
+		if child.Kind == yaml.AliasNode {
+			node.Content[i] = child.Alias
+		}
+		if size.exceeds(depth) {
+			break
+		}
+		inner, err := done.simplify(node.Content[i], depth+1)
+		if err != nil {
+			return extent{}, err
+		}
+		size = extent{bytes: size.bytes + inner.bytes, levels: max(size.levels, inner.levels+1)}
+	}
+	if size.exceeds(depth) {
+		return extent{}, faultAt(node, "with its aliases written out, the file is over %d MiB or %d levels deep", maxTreeBytes>>20, maxDepth)
+	}
+	if node.Anchor != "" {
+		done[node] = size
+	}
+	return size, simplifyOne(node)
+}
+
+func simplifyOne(node *yaml.Node) error {
+	switch unquoted := node.Kind == yaml.ScalarNode && node.Style == 0; {
+	case node.Style&yaml.TaggedStyle != 0 && !strings.HasPrefix(node.ShortTag(), "!!"):
+		return faultAt(node, "YAML tags are not supported; put quotes around a value that starts with !")
+	case unquoted && mistyped.MatchString(node.Value):
+		return faultAt(node, "this line %s", typographyIn(node.Value))
+	case unquoted && jsonComment.MatchString(node.Value):
+		return faultAt(node, "a comment in YAML starts with #; if this is a value, put quotes around it")
+	case node.Kind == yaml.MappingNode:
+		return mergeKeys(node)
+	}
+	return nil
 }
 
 // mistyped matches unquoted text in which typography stands where syntax was

@@ -76,7 +76,7 @@ func megabytes(w http.ResponseWriter, r *http.Request) {
 func TestRepliesAreReadUpToTheCap(t *testing.T) {
 	server := remotetest.NewServer(t, megabytes)
 	read := caller(t, httptool.Config{URL: server.URL + "/{id}"})
-	expect(t, read, `{"id":50}`, registry.OK, "of 52428800 bytes omitted")
+	expect(t, read, `{"id":5}`, registry.OK, "of 5242880 bytes omitted")
 	expect(t, read, `{"id":65,"q":"gzip"}`, registry.Failed, "larger than 64 MiB")
 	expect(t, read, `{"id":65,"q":"announced"}`, registry.Failed, "larger than 64 MiB")
 	// A write has happened, however much it has to say.

@@ -154,7 +154,7 @@ func (c Config) off() bool       { return c.Disabled || c.Enabled != nil && !*c.
 func (c Config) transport() string {
 	switch {
 	case c.kind() != "":
-		return transports[strings.ToLower(c.kind())]
+		return transports[strings.ToLower(strings.TrimSpace(c.kind()))]
 	case c.Command != "":
 		return transportStdio
 	}

@@ -102,7 +102,7 @@ func TestListIsPolledKeptOnFailureAndBindsOlderRuns(t *testing.T) {
 	}}
 	url := serve(t, server).URL
 	r := newRig(t)
-	r.pool.timing.poll, r.pool.timing.stall = time.Millisecond, 500*time.Millisecond
+	r.pool.timing.poll = time.Millisecond
 	r.start(object{"url": url})
 	<-proceed
 	old := r.snapshot()

@@ -165,7 +165,7 @@ func (s *server) watch(session *session) {
 		case session.life.Err() != nil:
 		case session.survives(err):
 			s.log.Warn("MCP server keeps its last list of tools", zap.Error(err))
-			wait = timing.stall
+			wait = min(timing.stall, timing.poll)
 		case session.expired(session.life, err):
 			session.retire(errExpired)
 		default:

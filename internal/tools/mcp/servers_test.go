@@ -85,7 +85,7 @@ func serveScript(quirk string) {
 		case method == methodList:
 			answer("result", `{"tools":`+toolList("pid", "env", "cwd", "die", "freeze", "slow", "size", "reject", "busy")+`}`)
 		case method == methodCall:
-			callScript(request.Get("params"), answer)
+			callScript(request, answer)
 		default:
 			fmt.Println()
 			answer("error", `{"code":-32601,"message":"unknown"}`)
@@ -93,7 +93,8 @@ func serveScript(quirk string) {
 	}
 }
 
-func callScript(params gjson.Result, answer func(member, value string)) {
+func callScript(request gjson.Result, answer func(member, value string)) {
+	params := request.Get("params")
 	note(params.Get("name").Str)
 	switch params.Get("name").Str {
 	case "pid":
@@ -104,7 +105,12 @@ func callScript(params gjson.Result, answer func(member, value string)) {
 		dir, _ := os.Getwd()
 		answer("result", textResult(dir))
 	case "size":
-		answer("result", `{"content":[{"type":"text","text":"`+strings.Repeat("x", int(params.Get("arguments.bytes").Int()))+`end"}]}`)
+		fmt.Print(`{"result":{"content":[{"type":"text","text":"`)
+		chunk := strings.Repeat("x", 1<<20)
+		for left := int(params.Get("arguments.bytes").Int()); left > 0; left -= len(chunk) {
+			_, _ = os.Stdout.WriteString(chunk[:min(left, len(chunk))])
+		}
+		fmt.Printf(`end"}]},"jsonrpc":"2.0","id":%s}`+"\n", request.Get("id").Raw)
 	case "reject":
 		answer("error", `{"code":-32602,"message":"no such row"}`)
 	case "die":

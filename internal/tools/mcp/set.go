@@ -71,8 +71,8 @@ func separate(tools []registry.Tool) {
 }
 
 // Prefixes returns what the names of the set's tools begin with, except for the
-// servers in the given states. Disabled servers count, so that
-// their policies may stay in the file.
+// servers in the given states. Disabled servers count, so that their
+// policies may stay in the file.
 func (s *Set) Prefixes(except ...registry.SourceState) []string {
 	names := slices.Clone(s.disabled)
 	for _, server := range s.servers {

@@ -76,7 +76,7 @@ func areDistinct(alternatives []shape) bool {
 			mentions[f.name]++
 		}
 	}
-	return !slices.ContainsFunc(fields, func(own []input) bool {
+	return len(fields) > 1 && !slices.ContainsFunc(fields, func(own []input) bool {
 		return !slices.ContainsFunc(own, func(f input) bool { return f.required && mentions[f.name] == 1 })
 	})
 }
