@@ -37,18 +37,22 @@ func listKeys(fields map[string][]int) string {
 }
 
 func unknownKey(key *yaml.Node, fields map[string][]int) error {
-	advice := "remove it, or check its indentation"
-	nearest, places := nearestKey(key.Value, fields), sectionsWith(key.Value, reflect.TypeFor[Config](), "")
-	if cause := typographyIn(key.Value); cause != "" {
-		advice = "it " + cause
-	} else if strings.ContainsAny(key.Value, ":=") {
-		advice = "put a colon and a space between a key and its value"
-	} else if len(places) > 0 && !strings.HasSuffix(nearest, "_"+key.Value) {
-		advice = "it belongs " + strings.Join(places, " or ")
-	} else if nearest != "" {
-		advice = "write " + nearest
+	return faultAt(key, "unknown key %s; %s. The keys here are %s", quoteKey(key.Value), adviceOn(key.Value, fields), listKeys(fields))
+}
+
+func adviceOn(unknown string, fields map[string][]int) string {
+	nearest, places := nearestKey(unknown, fields), sectionsWith(unknown, reflect.TypeFor[Config](), "")
+	switch {
+	case typographyIn(unknown) != "":
+		return "it " + typographyIn(unknown)
+	case strings.ContainsAny(unknown, ":="):
+		return "put a colon and a space between a key and its value"
+	case len(places) > 0 && !strings.HasSuffix(nearest, "_"+unknown):
+		return "it belongs " + strings.Join(places, " or ")
+	case nearest != "":
+		return "write " + nearest
 	}
-	return faultAt(key, "unknown key %s; %s. The keys here are %s", quoteKey(key.Value), advice, listKeys(fields))
+	return "remove it, or check its indentation"
 }
 
 // sectionsWith says where in a value of type t, which is at path, the key may be written.

@@ -26,16 +26,12 @@ func compileSelect(expression string) (*gojq.Code, error) {
 // applySelect returns what the expression picks from each value in result, one a line.
 // On failure the model gets none of it, since operators also select to hide fields.
 func applySelect(ctx context.Context, code *gojq.Code, result string) (string, error) {
-	decoder := json.NewDecoder(strings.NewReader(result))
-	decoder.UseNumber()
+	documents := leadingValues(result)
+	if len(documents) == 0 {
+		return "", errors.New("its result is not JSON")
+	}
 	var lines []string
-	for first := true; first || decoder.More(); first = false {
-		var document any
-		if err := decoder.Decode(&document); err != nil && first {
-			return "", errors.New("its result is not JSON")
-		} else if err != nil {
-			break // Words follow the data.
-		}
+	for _, document := range documents {
 		picked, err := selectFrom(ctx, code, document)
 		if err != nil {
 			return "", err
@@ -43,6 +39,19 @@ func applySelect(ctx context.Context, code *gojq.Code, result string) (string, e
 		lines = append(lines, picked...)
 	}
 	return strings.Join(lines, "\n"), nil
+}
+
+// leadingValues returns the JSON values that text begins with. Words may follow them.
+func leadingValues(text string) (values []any) {
+	decoder := json.NewDecoder(strings.NewReader(text))
+	decoder.UseNumber()
+	for {
+		var value any
+		if decoder.Decode(&value) != nil {
+			return values
+		}
+		values = append(values, value)
+	}
 }
 
 func selectFrom(ctx context.Context, code *gojq.Code, document any) (lines []string, _ error) {
