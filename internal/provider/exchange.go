@@ -42,6 +42,9 @@ type exchange struct {
 	started    time.Time
 	firstChunk time.Duration
 	events     events
+	// flushed is how many pieces had been passed at lastFlush.
+	flushed   int
+	lastFlush time.Time
 }
 
 // run sends the request and assembles the reply.
@@ -119,11 +122,12 @@ func (x *exchange) read(from io.Reader, data []byte) ([]byte, error) {
 
 // receiveStream reads events, starting with the result of a first read.
 func (x *exchange) receiveStream(response *http.Response, buffer, data []byte, err error) error {
-	// TLS and gzip give one record for each read, so a short read proves nothing there.
-	paced := x.stream != nil && !response.Uncompressed && (response.TLS == nil || response.ProtoMajor > 1)
-	var lastRead time.Time
+	direct, isDirect := response.Body.(*connectionBody)
+	if isDirect && x.stream != nil {
+		direct.conn.socket.beforeRead = x.passOn
+	}
 	for {
-		now, passed, begun := time.Now(), x.passed, x.size > 0
+		begun := x.size > 0
 		if failed := x.events.feed(string(data), err != nil, x); failed != nil {
 			return failed
 		}
@@ -136,25 +140,34 @@ func (x *exchange) receiveStream(response *http.Response, buffer, data []byte, e
 		if !begun && x.size > 0 {
 			x.watchdog.Reset(x.up.idleTimeout)
 		}
-		if pieces := x.passed - passed; pieces > 0 {
-			x.stream.Flush()
-			drained, fast := len(data) < socketBufferBytes*3/4, pieces > 1 || now.Sub(lastRead) < readInterval
-			if paced && drained && fast && passed > 0 && x.finish == "" && len(x.calls.list) == 0 {
-				// Until the clock's next multiple, so that all streams wake up together.
-				time.Sleep(readInterval - time.Duration(time.Now().UnixNano())%readInterval)
-			}
-			lastRead = now
+		if !isDirect {
+			x.passOn(false)
 		}
 		data, err = x.read(response.Body, buffer)
+	}
+}
+
+// passOn flushes the pieces so far, before a read that may wait. If they come
+// fast and no more are there, it also lets a few gather.
+func (x *exchange) passOn(drained bool) {
+	pieces, first := x.passed-x.flushed, x.flushed == 0
+	if pieces == 0 {
+		return
+	}
+	x.stream.Flush()
+	now := time.Now()
+	fast := pieces > 1 || now.Sub(x.lastFlush) < readInterval
+	x.flushed, x.lastFlush = x.passed, now
+	if drained && fast && !first && !x.done && x.finish == "" && len(x.calls.list) == 0 {
+		// Until the clock's next multiple, so that all streams wake up together.
+		time.Sleep(readInterval - time.Duration(now.UnixNano())%readInterval)
 	}
 }
 
 // endStream judges a stream that ended with err, or with its mark if err is nil.
 func (x *exchange) endStream(rest io.Reader, buffer []byte, err error) error {
 	if err == nil {
-		if x.passed > 0 {
-			x.stream.Flush()
-		}
+		x.passOn(false)
 		x.watchdog.Reset(lingerTimeout)
 		for err == nil {
 			_, err = rest.Read(buffer[:cap(buffer)])

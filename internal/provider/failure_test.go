@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"io"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"strings"
@@ -12,6 +13,8 @@ import (
 	"testing"
 	"testing/synctest"
 	"time"
+
+	"google.golang.org/grpc/test/bufconn"
 
 	"toolchat/internal/problem"
 	"toolchat/internal/provider"
@@ -210,13 +213,21 @@ func TestSilenceEndsACallAndSlownessDoesNot(t *testing.T) {
 func TestAFastStreamIsReadInBatchesAndHeldBriefly(t *testing.T) {
 	const tokens, gap = 300, 5 * time.Millisecond
 	synctest.Test(t, func(t *testing.T) {
-		r := startTimed(t, provider.Config{}, streaming(func(_ context.Context, send func(string)) {
+		listener, transport := bufconn.Listen(1<<20), provider.NewTransport()
+		server := &http.Server{Handler: http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 			for range tokens {
-				send(delta(`"content":"x"`))
+				_, _ = io.WriteString(w, delta(`"content":"x"`))
+				_ = http.NewResponseController(w).Flush()
 				time.Sleep(gap)
 			}
-			send(stop + done)
-		}))
+			_, _ = io.WriteString(w, stop+done)
+		})}
+		go func() { _ = server.Serve(listener) }()
+		defer server.Close()
+		transport.Standard.DialContext = func(ctx context.Context, _, _ string) (net.Conn, error) { return listener.DialContext(ctx) }
+		settings := only(provider.Config{BaseURL: "http://127.0.0.1/v1"})
+		settings.HTTP = transport
+		r := startWith(t, modelOf(t, settings, pt.Model), says("user", "hi"))
 		stream, began, flushes, flushed := r.stream(), time.Now(), 0, 0
 		stream.onFlush = func() {
 			held := time.Since(began) - time.Duration(flushed)*gap
@@ -226,7 +237,7 @@ func TestAFastStreamIsReadInBatchesAndHeldBriefly(t *testing.T) {
 			flushes, flushed = flushes+1, len(stream.text)
 		}
 		r.step()
-		equal(t, "tokens", flushed, tokens)
+		equal(t, "tokens", len(stream.text), tokens)
 		equal(t, "at most one flush for 2.5 tokens", flushes <= tokens*2/5, true)
 	})
 }

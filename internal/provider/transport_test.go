@@ -3,6 +3,7 @@ package provider_test
 import (
 	"compress/gzip"
 	"io"
+	"log"
 	"net"
 	"net/http"
 	"net/http/httptest"
@@ -45,7 +46,7 @@ func TestOneConnectionServesReplyAfterReply(t *testing.T) {
 			}
 			if server.EnableHTTP2 = protocol == "HTTP/2"; server.EnableHTTP2 || protocol == "TLS" {
 				server.StartTLS()
-				transport.Standard.TLSClientConfig = server.Client().Transport.(*http.Transport).TLSClientConfig
+				transport.Standard.TLSClientConfig.RootCAs = server.Client().Transport.(*http.Transport).TLSClientConfig.RootCAs
 			} else {
 				server.Start()
 			}
@@ -113,4 +114,14 @@ func TestARefusalThatComesBeforeTheRequestsEndIsRead(t *testing.T) {
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusUnauthorized) }))
 	t.Cleanup(server.Close)
 	start(t, provider.Config{BaseURL: server.URL}, says("user", strings.Repeat("x", 12<<20))).fail(problem.ProviderAuth)
+}
+
+func TestAnUntrustedCertificateGetsNoRequest(t *testing.T) {
+	server := httptest.NewUnstartedServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { t.Error("the request was sent") }))
+	server.Config.ErrorLog = log.New(io.Discard, "", 0)
+	server.StartTLS()
+	t.Cleanup(server.Close)
+	r := start(t, provider.Config{BaseURL: server.URL})
+	_, err := r.session.Complete(t.Context(), &r.Request)
+	contains(t, "detail", wantProblem(t, err, problem.ProviderUnavailable).Detail, "certificate")
 }
