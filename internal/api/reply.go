@@ -75,7 +75,10 @@ func appendJSON(buffer *bytes.Buffer, value any) error {
 // send writes data under a deadline that moves on while the client reads.
 func (x *exchange) send(data []byte) error {
 	for len(data) > 0 {
-		_ = http.NewResponseController(x.ResponseWriter).SetWriteDeadline(time.Now().Add(writeTimeout))
+		if now := time.Now(); now.Sub(x.deadlineMoved) > time.Second {
+			x.deadlineMoved = now
+			_ = http.NewResponseController(x.ResponseWriter).SetWriteDeadline(now.Add(writeTimeout))
+		}
 		n, err := x.Write(data[:min(len(data), writeChunk)])
 		if err != nil {
 			return err

@@ -77,6 +77,8 @@ type exchange struct {
 	caller *access.Caller
 	id     string
 	status int
+	// deadlineMoved spares a fast stream from moving its write deadline for each event.
+	deadlineMoved time.Time
 	// held is this request's part of Server.buffered.
 	held int64
 	// placed is the caller among whose runs this request has a place, or nil.

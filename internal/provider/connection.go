@@ -108,14 +108,17 @@ func getWriteBuffer(to io.Writer) *bufio.Writer {
 type socket struct {
 	net.Conn
 	batch *bufio.Writer
-	// beforeRead, if set, is told whether the last read took all that was there.
-	beforeRead func(drained bool)
+	// beforeRead, if set, is told whether the last read took all that was there,
+	// and says how long to let more gather.
+	beforeRead func(drained bool) time.Duration
 	drained    bool
 }
 
 func (s *socket) Read(p []byte) (int, error) {
 	if s.beforeRead != nil {
-		s.beforeRead(s.drained)
+		if pause := s.beforeRead(s.drained); pause > 0 {
+			s.doze(pause)
+		}
 	}
 	n, err := s.Conn.Read(p)
 	s.drained = n < len(p)

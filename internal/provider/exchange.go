@@ -19,7 +19,7 @@ import (
 const (
 	// readInterval is the time between reads of a fast stream. Waking up
 	// costs more than a token does, so one wake-up should serve several.
-	readInterval = 15 * time.Millisecond
+	readInterval = 19 * time.Millisecond
 	// lingerTimeout is how long a stream may stay open after its last event. To
 	// wait for its end is what lets the connection be used again.
 	lingerTimeout   = 50 * time.Millisecond
@@ -148,11 +148,11 @@ func (x *exchange) receiveStream(response *http.Response, buffer, data []byte, e
 }
 
 // passOn flushes the pieces so far, before a read that may wait. If they come
-// fast and no more are there, it also lets a few gather.
-func (x *exchange) passOn(drained bool) {
+// fast and no more are there, it returns a pause in which a few can gather.
+func (x *exchange) passOn(drained bool) time.Duration {
 	pieces, first := x.passed-x.flushed, x.flushed == 0
 	if pieces == 0 {
-		return
+		return 0
 	}
 	x.stream.Flush()
 	now := time.Now()
@@ -160,8 +160,9 @@ func (x *exchange) passOn(drained bool) {
 	x.flushed, x.lastFlush = x.passed, now
 	if drained && fast && !first && !x.done && x.finish == "" && len(x.calls.list) == 0 {
 		// Until the clock's next multiple, so that all streams wake up together.
-		time.Sleep(readInterval - time.Duration(now.UnixNano())%readInterval)
+		return readInterval - time.Duration(now.UnixNano())%readInterval
 	}
+	return 0
 }
 
 // endStream judges a stream that ended with err, or with its mark if err is nil.

@@ -231,14 +231,14 @@ func TestAFastStreamIsReadInBatchesAndHeldBriefly(t *testing.T) {
 		stream, began, flushes, flushed := r.stream(), time.Now(), 0, 0
 		stream.onFlush = func() {
 			held := time.Since(began) - time.Duration(flushed)*gap
-			if flushed == 0 && held > 0 || held > 15*time.Millisecond {
+			if flushed == 0 && held > 0 || held > 20*time.Millisecond {
 				t.Errorf("token %d was held for %v", flushed, held)
 			}
 			flushes, flushed = flushes+1, len(stream.text)
 		}
 		r.step()
 		equal(t, "tokens", len(stream.text), tokens)
-		equal(t, "at most one flush for 2.5 tokens", flushes <= tokens*2/5, true)
+		equal(t, "at most one flush for 3 tokens", flushes <= tokens/3, true)
 	})
 }
 
