@@ -1,6 +1,7 @@
 package api
 
 import (
+	"bufio"
 	"bytes"
 	"math"
 	"net/http"
@@ -41,6 +42,19 @@ func (x *exchange) replyAs(contentType string, status int, value any) {
 	x.WriteHeader(status)
 	_ = x.send(buffer.Bytes()) // The client has gone, and nobody else needs to know.
 }
+
+// replyInPieces is for a 200 of many megabytes, which then needs no buffer of that size.
+func (x *exchange) replyInPieces(value any) {
+	x.Header().Set("Content-Type", "application/json")
+	pieces := bufio.NewWriterSize(sender{x}, 64<<10)
+	if json.MarshalWrite(pieces, value, asReceived) == nil {
+		_ = pieces.Flush() // As in replyAs.
+	}
+}
+
+type sender struct{ x *exchange }
+
+func (s sender) Write(data []byte) (int, error) { return len(data), s.x.send(data) }
 
 func appendJSON(buffer *bytes.Buffer, value any) error {
 	run, isRun := value.(*Run)

@@ -103,7 +103,7 @@ func TestUnknownRouteAndMethodAreProblems(t *testing.T) {
 		t.Errorf("Allow: %s", reply.Header.Get("Allow"))
 	}
 	service.Get("/healthz").Want(http.StatusOK)
-	service.Get("/readyz").Want(http.StatusOK)
+	service.Do(http.MethodHead, "/readyz", nil).Want(http.StatusOK)
 	if !strings.Contains(service.Get("/openapi.yaml").Body, "/v1/chat:") || strings.Contains(service.Get("/metrics").Body, "made-up") {
 		t.Error("the contract is missing, or a client's path is a label")
 	}

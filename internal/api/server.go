@@ -52,6 +52,8 @@ func (s *Server) Handler() http.Handler {
 		w.Header().Set("Allow", strings.Join(allowed, ", "))
 		exchangeOf(w).fail(problem.New(problem.MethodNotAllowed, "This route takes %s.", strings.Join(allowed, " or ")))
 	})
+	router.Head("/healthz", s.GetHealth) // Some load balancers probe so.
+	router.Head("/readyz", s.GetReadiness)
 	mountPages(router)
 	return HandlerWithOptions(s, ChiServerOptions{BaseRouter: router, ErrorHandlerFunc: failParameter})
 }

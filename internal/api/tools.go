@@ -28,7 +28,7 @@ func (s *Server) ListTools(w http.ResponseWriter, _ *http.Request) {
 			list.Sources = append(list.Sources, Source{Name: source.Name, Status: string(source.State), Error: source.Error, Skipped: len(source.Skipped)})
 		}
 	}
-	x.reply(http.StatusOK, &list)
+	x.replyInPieces(&list)
 }
 
 func toolOf(entry *registry.Entry) Tool {

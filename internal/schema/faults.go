@@ -43,6 +43,7 @@ func faultsOf(err error) []fault {
 		if len(failure.Causes) > 0 {
 			return alternativeFaults(failure)
 		}
+		return []fault{{path: path, reason: "fits several of the allowed forms; give the fields of only one"}}
 	case *kind.Schema, *kind.Group, *kind.Reference, *kind.AllOf:
 		var faults []fault
 		for _, cause := range failure.Causes {

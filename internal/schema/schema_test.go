@@ -73,6 +73,7 @@ func TestErrorNamesTheFieldAndWhatWasExpected(t *testing.T) {
 		`{"id":1,"lines":"a"}`:   "lines: expected array, got string",
 		`{"id":1,"lines":[{"sku":"a"},{"sku":"b","count":0}]}`: "lines[1].count: minimum: got 0, want 1",
 		`{"id":1,"either":{"a":"1"}}`:                          "either: fits none of the allowed forms",
+		`{"id":1,"either":{"a":1,"b":2}}`:                      "either: fits several",
 		`{"id":1e999999}`:                                      "more than 1000 digits",
 	} {
 		if _, _, err := compiled.Repair(written); err == nil || !strings.Contains(err.Error(), want) {

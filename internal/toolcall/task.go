@@ -86,7 +86,7 @@ type Observer interface {
 	Executed(task *Task, result *registry.Result)
 }
 
-// ErrSuspended, as the cause of a context's end, stops the loop without ending
+// ErrSuspended is the cause of a context's end that stops the loop without ending
 // the run, so that another process can go on from the journal.
 var ErrSuspended = errors.New("the run was suspended")
 
