@@ -47,6 +47,7 @@ func (x *exchange) chatPlainly(request *plan.Request, body *ChatRequest) {
 		return
 	}
 	run := toolcall.NewRun(request.Model, body.Messages)
+	body.Messages = run.Messages[:len(body.Messages)] // A run that waits should hold one list, not two.
 	var events runEvents
 	if body.Stream {
 		events.eventWriter, ctx = newEventWriter(x)
