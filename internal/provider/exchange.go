@@ -20,8 +20,6 @@ const (
 	// readInterval is the time between reads of a fast stream. Waking up
 	// costs more than a token does, so one wake-up should serve several.
 	readInterval = 19 * time.Millisecond
-	// floodPieces in one wake-up mark a stream so fast that pauses would hold its sender up.
-	floodPieces = 128
 	// lingerTimeout is how long a stream may stay open after its last event. To
 	// wait for its end is what lets the connection be used again.
 	lingerTimeout   = 50 * time.Millisecond
@@ -47,9 +45,6 @@ type exchange struct {
 	// flushed is how many pieces had been passed at lastFlush.
 	flushed   int
 	lastFlush time.Time
-	// drainedAt is how many had been passed when the socket was last empty.
-	drainedAt int
-	flooding  bool
 }
 
 // run sends the request and assembles the reply.
@@ -163,10 +158,7 @@ func (x *exchange) passOn(drained bool) time.Duration {
 	now := time.Now()
 	fast := pieces > 1 || now.Sub(x.lastFlush) < readInterval
 	x.flushed, x.lastFlush = x.passed, now
-	if drained {
-		x.flooding, x.drainedAt = x.flooding || x.passed-x.drainedAt >= floodPieces, x.passed
-	}
-	if drained && fast && !x.flooding && !first && !x.done && x.finish == "" && len(x.calls.list) == 0 {
+	if drained && fast && !first && !x.done && x.finish == "" && len(x.calls.list) == 0 {
 		// Until the clock's next multiple, so that all streams wake up together.
 		return readInterval - time.Duration(now.UnixNano())%readInterval
 	}
