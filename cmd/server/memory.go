@@ -11,9 +11,9 @@ import (
 // shares of what is live. Go's fixed 100% would collect a small heap hundreds of
 // times a second, and double a large one, which is mostly text and quick to mark.
 const (
-	headroomBytes = 16 << 20
+	headroomBytes = 28 << 20
 	leastPercent  = 40
-	mostPercent   = 400
+	mostPercent   = 700
 )
 
 // paceCollector does nothing if the operator has tuned the collector.
