@@ -2,35 +2,25 @@ package main
 
 import (
 	"os"
-	"runtime"
 	"runtime/debug"
-	"runtime/metrics"
 )
 
-// Between two collections the heap grows by about headroomBytes, within these
-// shares of what is live. Go's fixed 100% would collect a small heap hundreds of
-// times a second, and double a large one, which is mostly text and quick to mark.
+// Go's default would collect a small heap hundreds of times a second, and let a
+// large one double although it is mostly text and quick to mark. With these, the
+// heap grows by 21 MiB and a third of what is live between two collections.
 const (
-	headroomBytes = 28 << 20
-	leastPercent  = 40
-	mostPercent   = 700
+	ballastBytes = 64 << 20
+	gcPercent    = 33
 )
 
-// paceCollector does nothing if the operator has tuned the collector.
+// ballast is never touched, so the system gives it no memory.
+var ballast []byte //nolint:unused // Only the garbage collector reads it.
+
+// paceCollector does nothing if the operator has tuned the collector. It must
+// come first, while the ballast can get pages that need no clearing.
 func paceCollector() {
 	if os.Getenv("GOGC") == "" && os.Getenv("GOMEMLIMIT") == "" {
-		adjustCollector(0)
+		ballast = make([]byte, ballastBytes)
+		debug.SetGCPercent(gcPercent)
 	}
-}
-
-// adjustCollector runs after each collection, with the percentage in force.
-func adjustCollector(current int) {
-	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
-	metrics.Read(live)
-	wanted := int(min(max(100*headroomBytes/(live[0].Value.Uint64()+1), leastPercent), mostPercent))
-	if wanted > current+current/4 || wanted < current-current/4 { // A change stops the world for a moment.
-		debug.SetGCPercent(wanted)
-		current = wanted
-	}
-	runtime.AddCleanup(new([32]byte), adjustCollector, current)
 }

@@ -20,6 +20,7 @@ type serveCommand struct{}
 // Run serves until SIGTERM or SIGINT, and then drains. A second one ends the
 // process at once, and SIGHUP reloads the settings.
 func (serveCommand) Run(flags config.Flags) error {
+	paceCollector()
 	reloads, stops := make(chan os.Signal, 1), make(chan os.Signal, 2)
 	signal.Notify(reloads, syscall.SIGHUP)
 	signal.Notify(stops, syscall.SIGTERM, os.Interrupt)
@@ -31,7 +32,6 @@ func (serveCommand) Run(flags config.Flags) error {
 	log, flush := telemetry.NewLogger(first.LogLevel, os.Stderr)
 	defer flush()
 	otel.SetErrorHandler(otel.ErrorHandlerFunc(func(err error) { log.Warn("traces were not sent", zap.Error(err)) }))
-	paceCollector()
 
 	ctx, drain := context.WithCancel(context.Background())
 	defer drain()
