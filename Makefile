@@ -28,8 +28,9 @@ run: build ## Start the service; with no provider set, on a local model
 test: ## Run the tests that need nothing but Go
 	go test $(TESTFLAGS) ./...
 
+# Never cached: Go cannot see what the binary that these tests build depends on.
 test-all: ## Run the tests that need other programs
-	go test -tags external -timeout 20m $(TESTFLAGS) $(EXTERNAL)
+	go test -count=1 -tags external -timeout 20m $(TESTFLAGS) $(EXTERNAL)
 	cd bench && go test -tags external $(TESTFLAGS) ./...
 
 fuzz: ## Run each fuzz target for FUZZTIME
